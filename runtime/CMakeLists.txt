@@ -1,0 +1,6 @@
+add_library(tile_headers INTERFACE)
+target_include_directories(tile_headers INTERFACE $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}>)
+
+tile_component(core tile/core 17 USES tile_headers)
+tile_component(emulator tile/emulator 17 USES tile_core Threads::Threads)
+tile_component(launch tile/launch 17 USES tile_core Threads::Threads ${CMAKE_DL_LIBS})

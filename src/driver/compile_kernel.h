@@ -1,0 +1,48 @@
+// Takes one candidate's block IR through the passes, down to CUDA.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "ir/ir.h"
+#include "ir/knobs.h"
+#include "support/diagnostics.h"
+#include "support/remarks.h"
+#include "target/target.h"
+#include "tile/core/kernel_call.h"
+
+namespace tile {
+
+struct KernelOptions {
+  Target target;
+  Knobs knobs;
+  bool general = false;    ///< Assume nothing of the arguments, so that the kernel has no guards.
+  bool debug = false;      ///< Keep `assert`s.
+  std::string dump_after;  ///< One of `pass_names()`, whose output goes to `dump`.
+  std::function<void(std::string_view)> dump;
+};
+
+/// The text of a `__global__` function, less its name. It needs "tile/device/device.h", and `kernel_prelude()` before
+/// it in the same namespace.
+struct CompiledKernel {
+  std::vector<std::string> parameters;  ///< One declaration for each of `call.args`.
+  std::string body;                     ///< Lines indented by two spaces or more, without the outer braces.
+  KernelCall call;
+  int blocks_per_sm = 1;  ///< For `__launch_bounds__`, after `call.threads`; 0 leaves it out.
+  Knobs knobs;            ///< With the compiler's choices filled in.
+  Remarks remarks;
+};
+
+/// Gives nothing if the candidate cannot fit the target, and says why in `misfit`.
+std::optional<CompiledKernel> compile_kernel(const ir::Kernel& kernel, const Sources& sources,
+                                             const KernelOptions& options, Diagnostic& misfit);
+
+std::vector<std::string_view> pass_names();
+
+/// The namespace alias and using-declarations that kernel bodies rely on.
+std::string_view kernel_prelude();
+
+}  // namespace tile

@@ -1,0 +1,30 @@
+// What each GPU architecture offers.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace tile {
+
+struct Target {
+  int sm = 0;  ///< 75 for sm_75.
+  int shared_bytes = 0;
+
+  std::string name() const { return "sm_" + std::to_string(sm); }
+  bool has_async_copy() const { return sm >= 80; }
+};
+
+inline constexpr Target all_targets[] = {
+#define TILE_ARCH(sm, shared_kib) {sm, (shared_kib)*1024},
+#include "target/archs.def"
+};
+
+/// The target called `name`, such as "sm_75", or null.
+inline const Target* find_target(std::string_view name) {
+  for (const Target& target : all_targets) {
+    if (target.name() == name) return &target;
+  }
+  return nullptr;
+}
+
+}  // namespace tile
