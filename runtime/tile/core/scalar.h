@@ -21,7 +21,7 @@ struct Scalar {
   Scalar cast(DType to) const;
   int64_t to_int() const;  ///< The value `as i64`.
   double to_double() const;
-  std::string to_string() const;  ///< The shortest text that reads back as the same value.
+  std::string to_string() const;  ///< A whole number in full, else the shortest text that reads back the same.
 
   friend bool operator==(const Scalar& a, const Scalar& b) { return a.dtype == b.dtype && a.bits == b.bits; }
   friend bool operator!=(const Scalar& a, const Scalar& b) { return !(a == b); }
