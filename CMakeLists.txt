@@ -14,6 +14,7 @@ find_package(fmt REQUIRED)
 find_package(Threads REQUIRED)
 
 include(cmake/Components.cmake)
+include(cmake/Embed.cmake)
 add_subdirectory(runtime)
 add_subdirectory(src)
 
