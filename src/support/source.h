@@ -30,7 +30,7 @@ struct LineColumn {
 
 class Sources {
  public:
-  /// Keeps `text` without its byte-order mark, and with every line end as "\n".
+  /// Keeps `text` without its byte-order mark, and with every line end as "\n". UTF-16 becomes UTF-8.
   FileId add(std::string path, std::string_view text);
 
   const std::string& path(FileId file) const;
@@ -46,6 +46,7 @@ class Sources {
     std::string path;
     std::string text;
     std::vector<uint32_t> line_starts;
+    std::vector<uint32_t> continuation_bytes;  ///< So that a column costs no walk along a very long line.
   };
   std::deque<File> files_;
 };

@@ -1,0 +1,27 @@
+// Reads UTF-8 a character at a time, and converts to it.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace tile {
+
+struct Character {
+  std::optional<char32_t> code;  ///< Nothing for a byte that starts no valid sequence.
+  size_t bytes = 1;
+};
+
+/// `text` must not be empty.
+Character first_character(std::string_view text);
+
+inline bool is_continuation_byte(char byte) { return (static_cast<unsigned char>(byte) & 0xc0) == 0x80; }
+
+/// The columns that a terminal gives it: 0 for a combining mark, and 2 for an East Asian character.
+int display_width(char32_t code);
+
+/// Nothing unless `bytes` starts with UTF-16's byte-order mark, which is kept, or with an ASCII character in UTF-16.
+std::optional<std::string> utf8_from_utf16(std::string_view bytes);
+
+}  // namespace tile
