@@ -12,7 +12,7 @@ OpId Builder::append(OpKind kind, std::vector<ValueId> operands, const std::vect
   for (const Region& region : op.regions) {
     for (const ValueId param : region.params) kernel_[param].def = id;
   }
-  (open_.empty() ? kernel_.body : open_.back()).ops.push_back(id);
+  keep(id);
   return id;
 }
 

@@ -24,6 +24,9 @@ class Builder {
   ValueId value(OpKind kind, std::vector<ValueId> operands, Type type, Attributes attrs = {});
   ValueId constant(Scalar scalar);
 
+  /// Appends an op that the kernel already has, for a pass that reorders a region in place.
+  void keep(OpId id) { (open_.empty() ? kernel_.body : open_.back()).ops.push_back(id); }
+
   /// Starts a region, which receives ops until `close`. Gives its parameters.
   std::vector<ValueId> open(const std::vector<Type>& params = {});
   Region close();

@@ -74,6 +74,7 @@ struct Attributes {
   MemoryOrder order = MemoryOrder::Relaxed;
   Precision precision = Precision::Full;
   bool reverse = false;
+  bool commutative = false;  ///< A custom reduction may combine its lanes in any order.
   std::string text;
 
   friend bool operator==(const Attributes&, const Attributes&) = default;
