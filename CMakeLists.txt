@@ -15,6 +15,7 @@ find_package(Threads REQUIRED)
 
 include(cmake/Components.cmake)
 include(cmake/Embed.cmake)
+add_subdirectory(grammar)
 add_subdirectory(runtime)
 add_subdirectory(src)
 

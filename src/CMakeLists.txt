@@ -4,6 +4,7 @@ target_link_libraries(tile_base INTERFACE tile_core fmt::fmt)
 
 tile_component(support support 20 USES tile_base)
 tile_component(syntax syntax 20 USES tile_support)
+target_link_libraries(tile_syntax PRIVATE tile_grammar)
 tile_component(ir ir 20 USES tile_support)
 tile_component(sema sema 20 USES tile_syntax tile_ir)
 tile_component(interp interp 20 USES tile_ir)
