@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.20)
+cmake_minimum_required(VERSION 3.21)
 project(Tile VERSION 0.1.0 LANGUAGES CXX)
 
 option(TILE_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
@@ -15,6 +15,7 @@ find_package(Threads REQUIRED)
 
 include(cmake/Components.cmake)
 include(cmake/Embed.cmake)
+include(cmake/Sanitizers.cmake)
 add_subdirectory(grammar)
 add_subdirectory(runtime)
 add_subdirectory(src)

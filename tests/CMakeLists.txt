@@ -14,3 +14,5 @@ foreach(suite IN LISTS suites)
   tile_set_warnings(${suite}_tests)
   add_test(NAME ${suite} COMMAND ${suite}_tests WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 endforeach()
+
+add_subdirectory(fuzz)
