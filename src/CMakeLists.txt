@@ -8,6 +8,8 @@ target_link_libraries(tile_syntax PRIVATE tile_grammar)
 tile_component(ir ir 20 USES tile_support)
 tile_component(sema sema 20 USES tile_syntax tile_ir)
 tile_component(interp interp 20 USES tile_ir)
+# It runs whole matrix products for `verify`, and a fused multiply-add would change its roundings.
+target_compile_options(tile_interp PRIVATE -O2 -ftree-vectorize -ffp-contract=off)
 tile_component(npy npy 20 USES tile_base)
 tile_component(target target 20 USES tile_support)
 tile_component(layout layout 20 USES tile_support)
