@@ -1,0 +1,35 @@
+// Who a thread is, and how it meets the others. Grids and thread blocks are one-dimensional.
+#pragma once
+
+#include "tile/device/registers.h"
+
+namespace tile::device {
+
+using ptx::block_id;
+using ptx::thread_id;
+
+/// Waits for every thread of the block, and orders their memory accesses. All must reach the same call.
+TILE_DEVICE void barrier(Line line = TILE_CALLER) { ptx::barrier(line); }
+
+/// The same for the 32 threads of a warp.
+TILE_DEVICE void warp_barrier(Line line = TILE_CALLER) { ptx::warp_barrier(line); }
+
+/// The `value` of lane `lane` % 32. The whole warp takes part. It does not order memory.
+template <class T>
+TILE_DEVICE T shuffle(T value, int lane, Line line = TILE_CALLER) {
+  auto chunk = to_chunk(value);
+  TILE_UNROLL
+  for (u32& word : chunk.words) word = ptx::shuffle(word, lane, line);
+  return from_words<T>(chunk.words);
+}
+
+/// The `value` of the lane whose number is this one's XOR `lane_mask`.
+template <class T>
+TILE_DEVICE T shuffle_xor(T value, int lane_mask, Line line = TILE_CALLER) {
+  auto chunk = to_chunk(value);
+  TILE_UNROLL
+  for (u32& word : chunk.words) word = ptx::shuffle_xor(word, lane_mask, line);
+  return from_words<T>(chunk.words);
+}
+
+}  // namespace tile::device

@@ -1,0 +1,49 @@
+// Host twins of tile/device/ptx/warps.h. A thread that calls one for its warp waits there for the other lanes.
+#pragma once
+
+#include "tile/emulator/twins/entry.h"
+
+namespace tile::device::ptx {
+
+inline int thread_id() { return emulator::services().thread_id(); }
+inline int block_id() { return emulator::services().block_id(); }
+inline void barrier(Line line) { emulator::services().barrier(line); }
+inline void warp_barrier(Line line) { emulator::services().warp_barrier(line); }
+inline u32 shuffle(u32 word, int lane, Line line) { return emulator::services().shuffle(word, lane, line); }
+inline u32 shuffle_xor(u32 word, int lane_mask, Line line) { return shuffle(word, thread_id() ^ lane_mask, line); }
+
+template <class... Values>
+void print(const char* format, Values... values) {
+  emulator::services().print(format, values...);
+}
+
+inline void fail(const char* message) { emulator::services().fail(message); }
+
+template <int Count, bool Transposed>
+Chunk<4 * Count> load_matrices(u32 address, Line line) {
+  Chunk<4 * Count> chunk;
+  emulator::services().load_matrices(chunk.words, address, Count, Transposed, line);
+  return chunk;
+}
+
+template <int M, int K, class Operand, class Sum>
+struct Mma {
+  using Type = emulator::MmaType;
+  static constexpr Type type = is_same<Operand, f16>      ? Type::F16
+                               : is_same<Operand, bf16>   ? Type::BF16
+                               : is_same<Operand, float>  ? Type::TF32
+                               : is_same<Operand, i8>     ? Type::I8
+                               : is_same<Operand, u8>     ? Type::U8
+                               : is_same<Operand, f8e4m3> ? Type::F8E4M3
+                                                          : Type::F8E5M2;
+  static constexpr emulator::MmaForm form = {M, K, type, is_same<Sum, f16>};
+
+  static_assert(is_one_of<Operand, i8, u8> ? is_same<Sum, i32> && K == 2 * M
+                                           : is_float<Operand> && M == 16 &&
+                                                 (is_same<Sum, float> || (is_same<Sum, f16> && is_same<Operand, f16>)),
+                "no such instruction");
+
+  static void run(u32* c, const u32* a, const u32* b, Line line) { emulator::services().mma(form, c, a, b, line); }
+};
+
+}  // namespace tile::device::ptx
