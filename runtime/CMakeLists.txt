@@ -5,4 +5,4 @@ tile_component(core tile/core 17 USES tile_headers)
 tile_component(emulator tile/emulator 17 USES tile_core Threads::Threads)
 # Kernels spend most of their time here, so it is optimised in every build type. Floats must round as a GPU's do.
 target_compile_options(tile_emulator PRIVATE -O2 -ffp-contract=off)
-tile_component(launch tile/launch 17 USES tile_core Threads::Threads ${CMAKE_DL_LIBS})
+tile_component(launch tile/launch 17 USES tile_emulator Threads::Threads ${CMAKE_DL_LIBS})

@@ -1,6 +1,10 @@
+add_library(tile_fmt STATIC fmt_library.cpp)
+target_compile_features(tile_fmt PRIVATE cxx_std_20)
+target_include_directories(tile_fmt SYSTEM PUBLIC $<TARGET_PROPERTY:fmt::fmt,INTERFACE_INCLUDE_DIRECTORIES>)
+
 add_library(tile_base INTERFACE)
 target_include_directories(tile_base INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(tile_base INTERFACE tile_core fmt::fmt)
+target_link_libraries(tile_base INTERFACE tile_core tile_fmt)
 
 tile_component(support support 20 USES tile_base)
 tile_component(syntax syntax 20 USES tile_support)
@@ -17,3 +21,7 @@ tile_component(passes passes 20 USES tile_ir tile_layout tile_target)
 tile_component(lower lower 20 USES tile_passes)
 tile_component(emit emit 20 USES tile_lower)
 tile_component(driver driver 20 USES tile_sema tile_interp tile_npy tile_emit tile_launch tile_emulator)
+tile_embed(tile_driver FUNCTION kernel_headers BASE ${PROJECT_SOURCE_DIR}/runtime
+           GLOB tile/device/*.h tile/emulator/services.h tile/emulator/twins/*.h)
+
+add_subdirectory(cli)

@@ -23,20 +23,20 @@ Status failure(std::string_view action, const std::string& path, int error) {
 }
 
 /// Gives 0, or the errno.
-int write_and_close(int file, std::string_view rest) {
+int write_and_close(int file, std::string_view rest, Durability durability) {
   int error = 0;
   while (!rest.empty() && error == 0) {
     const ssize_t written = ::write(file, rest.data(), rest.size());
     if (written >= 0) rest.remove_prefix(static_cast<size_t>(written));
     if (written < 0 && errno != EINTR) error = errno;
   }
-  if (error == 0 && ::fdatasync(file) != 0 && errno != EINVAL) error = errno;
+  if (error == 0 && durability == Durability::Synced && ::fdatasync(file) != 0 && errno != EINVAL) error = errno;
   if (::close(file) != 0 && error == 0) error = errno;
   return error;
 }
 
 /// Writes `file` under a name of its own in the same folder, and adds that name to `drafts`.
-Status write_draft(const FileContents& file, std::vector<std::string>& drafts) {
+Status write_draft(const FileContents& file, Durability durability, std::vector<std::string>& drafts) {
   static std::atomic<uint64_t> counter;
   const fs::path folder = fs::path(file.path).parent_path();
   std::error_code error;
@@ -49,7 +49,7 @@ Status write_draft(const FileContents& file, std::vector<std::string>& drafts) {
     if (handle < 0 && errno == EEXIST) continue;
     if (handle < 0) return failure("write", file.path, errno);
     drafts.push_back(draft);
-    const int problem = write_and_close(handle, file.contents);
+    const int problem = write_and_close(handle, file.contents, durability);
     return problem == 0 ? Status() : failure("write", file.path, problem);
   }
 }
@@ -61,24 +61,26 @@ std::string environment(const char* name) {
 
 }  // namespace
 
-Status read_file(const std::string& path, std::string& contents) {
+Status read_file(const std::string& path, std::string& contents, size_t limit) {
   const int file = ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
   if (file < 0) return failure("read", path, errno);
   contents.clear();
   char buffer[1 << 14];
   ssize_t count = 0;
-  while ((count = ::read(file, buffer, sizeof buffer)) > 0 || (count < 0 && errno == EINTR)) {
+  while (contents.size() <= limit &&
+         ((count = ::read(file, buffer, sizeof buffer)) > 0 || (count < 0 && errno == EINTR))) {
     if (count > 0) contents.append(buffer, static_cast<size_t>(count));
   }
   const int error = errno;
   ::close(file);
-  return count == 0 ? Status() : failure("read", path, error);
+  return count >= 0 ? Status() : failure("read", path, error);
 }
 
-Status replace_files(const std::vector<FileContents>& files) {
+Status replace_files(const std::vector<FileContents>& files, Durability durability) {
   std::vector<std::string> drafts;
   Status status;
-  for (size_t index = 0; index < files.size() && status.ok(); ++index) status = write_draft(files[index], drafts);
+  for (size_t index = 0; index < files.size() && status.ok(); ++index)
+    status = write_draft(files[index], durability, drafts);
   for (size_t index = 0; index < drafts.size(); ++index) {
     if (status.ok() && std::rename(drafts[index].c_str(), files[index].path.c_str()) != 0) {
       status = failure("write", files[index].path, errno);

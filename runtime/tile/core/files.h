@@ -1,6 +1,7 @@
 // Reads and replaces whole files, so that a reader never sees half of one.
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -9,16 +10,20 @@
 
 namespace tile {
 
-Status read_file(const std::string& path, std::string& contents);
+/// Stops early, with no error, once it has more than `limit` bytes.
+Status read_file(const std::string& path, std::string& contents, size_t limit = SIZE_MAX);
 
 struct FileContents {
   std::string path;
   std::string contents;
 };
 
+/// `Unsynced` is faster, but a power cut may damage the file. It suits what has a checksum and can be made again.
+enum class Durability : uint8_t { Synced, Unsynced };
+
 /// Writes each file beside its place, making folders as needed, and renames them only once all are whole on disk. So a
 /// full disk or a killed process leaves the earlier files as they were, and processes may race for one path.
-Status replace_files(const std::vector<FileContents>& files);
+Status replace_files(const std::vector<FileContents>& files, Durability durability = Durability::Synced);
 
 /// `$TILE_CACHE_DIR`, else `$XDG_CACHE_HOME/tilec`, else `~/.cache/tilec`. Empty if none of them is set.
 std::string cache_folder();

@@ -42,6 +42,7 @@ using Step = std::variant<KernelStep, CallStep>;
 
 struct Variant {
   std::string candidate;                  ///< The tuned values, such as "BM=128 BN=64". Empty if nothing is tuned.
+  int size_class = 0;                     ///< Counts from the smallest. Variants compete only within one.
   bool general = false;                   ///< It stands in for the variants before it, where their guards fail.
   std::vector<Requirement> requirements;  ///< The candidate's, then its size class's.
   std::vector<Expr> guards;               ///< On addresses and strides. The user never sees one fail.
@@ -75,7 +76,7 @@ struct Entry {
 struct Plan {
   int sm = 0;
   std::vector<std::string> kernels;  ///< The names of the `__global__` functions.
-  std::vector<Instance> instances;   ///< Those of the entries, and those that they call.
+  std::vector<Instance> instances;   ///< Those of the entries, each after those that it calls.
   std::vector<Entry> entries;
 };
 

@@ -1,0 +1,82 @@
+// The CUDA driver, loaded on first use, so that a program builds without the toolkit and starts without a GPU.
+#pragma once
+
+#include <cstddef>
+#include <string_view>
+
+#include "tile/core/status.h"
+#include "tile/launch/stream.h"
+
+namespace tile::cuda {
+
+// The driver's own types and numbers, which its ABI fixes.
+using Result = int;
+using Context = struct OpaqueContext*;
+using Module = struct OpaqueModule*;
+using Function = struct OpaqueFunction*;
+using Pool = struct OpaquePool*;
+
+enum class DeviceAttribute : int { Major = 75, Minor = 76, MaxSharedBytes = 97 };
+enum class FunctionAttribute : int { MaxThreads = 0, MaxDynamicSharedBytes = 8 };
+enum class PointerAttribute : int { MemoryType = 2, IsManaged = 8, Device = 9 };
+enum class PoolAttribute : int { ReleaseThreshold = 4 };
+enum class MemoryType : unsigned { Unknown = 0, PinnedHost = 1, Device = 2 };
+
+struct PoolProperties {
+  int allocation_type = 1;  ///< Pinned.
+  int handle_types = 0;
+  int location_type = 1;  ///< A device.
+  int device = 0;
+  unsigned char reserved[72] = {};
+};
+
+struct Driver {
+#define TILE_CUDA(member, symbol, ...) Result (*member)(__VA_ARGS__) = nullptr;
+#include "tile/launch/cuda_driver.def"
+
+  /// Why the functions cannot be used, if they cannot: no driver, one older than CUDA 12, or no GPU.
+  Status availability;
+
+  /// The machine's own.
+  static const Driver& system();
+
+  /// Ok for 0, and otherwise "cannot ACTION: the driver's words".
+  Status check(Result result, std::string_view action) const {
+    return result == 0 ? Status() : failure(result, action);
+  }
+
+ private:
+  Status failure(Result result, std::string_view action) const;
+};
+
+struct DeviceInfo {
+  std::string name;
+  int sm = 0;  ///< 90 for compute capability 9.0.
+  int shared_bytes = 0;
+};
+
+Status describe_device(const Driver& driver, int device, DeviceInfo& info);
+
+/// Makes a device's context current while it lives.
+class DeviceScope {
+ public:
+  explicit DeviceScope(const Driver& driver) : driver_(driver) {}
+  ~DeviceScope();
+  DeviceScope(const DeviceScope&) = delete;
+  DeviceScope& operator=(const DeviceScope&) = delete;
+
+  /// Keeps the thread's current context if it is on `device`, and otherwise enters the device's primary context. For
+  /// a `device` of -1 any will do, and with no current context that is the stream's, or else the first.
+  Status enter(int device, CUstream_st* stream = nullptr);
+
+  Context context() const { return context_; }
+  int device() const { return device_; }
+
+ private:
+  const Driver& driver_;
+  Context context_ = nullptr;
+  int device_ = -1;
+  bool pushed_ = false;
+};
+
+}  // namespace tile::cuda

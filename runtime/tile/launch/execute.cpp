@@ -1,0 +1,172 @@
+// Executes a plan.
+#include "tile/launch/execute.h"
+
+#include <algorithm>
+
+#include "tile/core/concat.h"
+#include "tile/launch/tensor_steps.h"
+
+namespace tile {
+namespace {
+
+using ArgumentList = SmallArray<Argument, 16>;
+
+size_t aligned(size_t bytes) { return (bytes + workspace_alignment - 1) / workspace_alignment * workspace_alignment; }
+
+/// With no queue it only rehearses: it checks, chooses, and counts workspace.
+class Executor {
+ public:
+  Executor(const plan::Plan& plan, const Request& request, Queue* queue, int shared_bytes, Rehearsal* record = nullptr)
+      : plan_(plan), request_(request), queue_(queue), shared_bytes_(shared_bytes), record_(record) {}
+
+  Status run_entry() {
+    int index = 0;
+    TILE_TRY(select_instance(plan_, plan_.entries[request_.entry], request_.arguments, index));
+    const plan::Instance& instance = plan_.instances[index];
+    const BoundArguments bound(instance.signature, request_.arguments);
+    TILE_TRY(bound.check_matched());
+    const plan::Variant* variant = nullptr;
+    TILE_TRY(pick(instance, bound, variant));
+    if (queue_ != nullptr && (needs_rehearsal(*variant, bound) || request_.stream.needed_bytes != nullptr)) {
+      Executor rehearsal(plan_, request_, nullptr, shared_bytes_);
+      TILE_TRY(rehearsal.run_variant(*variant, bound));
+      if (request_.stream.needed_bytes != nullptr) {
+        *request_.stream.needed_bytes = rehearsal.workspace_needed();
+        return {};
+      }
+      TILE_TRY(check_workspace(bound, rehearsal.workspace_needed()));
+    }
+    return run_variant(*variant, bound);
+  }
+
+ private:
+  /// Whether something could still be refused after the first effect.
+  static bool needs_rehearsal(const plan::Variant& variant, const BoundArguments& bound) {
+    const std::vector<Param>& params = bound.signature().params;
+    const bool one_kernel = variant.steps.size() == 1 && std::holds_alternative<plan::KernelStep>(variant.steps[0]);
+    return !one_kernel || !variant.temps.empty() ||
+           std::any_of(params.begin(), params.end(), [](const Param& param) { return param.zeroed; });
+  }
+
+  /// Leaves room to align the caller's memory.
+  size_t workspace_needed() const { return peak_ == 0 ? 0 : peak_ + workspace_alignment; }
+
+  Status check_workspace(const BoundArguments& bound, size_t needed) const {
+    if (request_.stream.workspace == nullptr || needed <= request_.stream.workspace_bytes) return {};
+    return {Status::Code::InvalidArgument,
+            concat(bound.signature().name, ": it needs ", needed, " bytes of workspace, but was given ",
+                   request_.stream.workspace_bytes)};
+  }
+
+  Status pick(const plan::Instance& instance, const BoundArguments& bound, const plan::Variant*& variant) {
+    const Situation situation{instance, bound, shared_bytes_};
+    variant = request_.picker != nullptr ? (*request_.picker)(situation) : pick_variant(situation);
+    if (variant == nullptr) return situation.no_variant();
+    if (record_ != nullptr) record_->variants.emplace_back(&instance, variant);
+    return {};
+  }
+
+  Status run_variant(const plan::Variant& variant, const BoundArguments& bound) {
+    TILE_TRY(zero_marked(bound.signature().params, bound, 0));
+    if (variant.temps.empty()) return run_steps(variant, bound);
+
+    const size_t first_temp = bound.signature().params.size();
+    ArgumentList all(first_temp + variant.temps.size());
+    std::copy_n(bound.arguments().begin(), first_temp, all.data());
+    SmallArray<size_t, 16> offsets(variant.temps.size());
+    size_t bytes = 0;
+    for (size_t index = 0; index < variant.temps.size(); ++index) {
+      size_t size = 0;
+      TILE_TRY(lay_out_temp(variant.temps[index], bound, all[first_temp + index], size));
+      offsets[index] = bytes;
+      bytes += aligned(size);
+    }
+    return with_workspace(bytes, [&](uintptr_t base) -> Status {
+      for (size_t index = 0; index < variant.temps.size(); ++index) {
+        all[first_temp + index].data =
+            reinterpret_cast<void*>(base + offsets[index]);  // NOLINT(performance-no-int-to-ptr)
+        if (queue_ != nullptr) queue_->note_fresh(all[first_temp + index]);
+      }
+      const BoundArguments with_temps(bound.signature(), {all.data(), first_temp + variant.temps.size()});
+      TILE_TRY(zero_marked(variant.temps, with_temps, first_temp));
+      return run_steps(variant, with_temps);
+    });
+  }
+
+  template <class Use>
+  Status with_workspace(size_t bytes, const Use& use) {
+    if (queue_ != nullptr && request_.stream.workspace == nullptr && bytes != 0) {
+      void* memory = nullptr;
+      TILE_TRY(queue_->allocate(bytes, memory));
+      Status status = use(reinterpret_cast<uintptr_t>(memory));
+      queue_->release(memory);
+      return status;
+    }
+    constexpr uintptr_t imaginary = uintptr_t{1} << 55;  // No tensor lies here, so none seems to overlap a temp.
+    const uintptr_t base =
+        queue_ == nullptr ? imaginary : aligned(reinterpret_cast<uintptr_t>(request_.stream.workspace));
+    used_ += bytes;
+    peak_ = std::max(peak_, used_);
+    Status status = use(base + used_ - bytes);
+    used_ -= bytes;
+    return status;
+  }
+
+  Status zero_marked(const std::vector<Param>& params, const BoundArguments& bound, size_t first) {
+    for (size_t index = 0; index < params.size(); ++index) {
+      if (params[index].zeroed) TILE_TRY(zero_tensor(params[index], bound, bound[first + index], queue_));
+    }
+    return {};
+  }
+
+  Status run_steps(const plan::Variant& variant, const BoundArguments& bound) {
+    for (const plan::Step& step : variant.steps) {
+      TILE_TRY(std::visit([&](const auto& each) { return run_step(each, bound); }, step));
+    }
+    return {};
+  }
+
+  Status run_step(const plan::KernelStep& step, const BoundArguments& bound) {
+    if (record_ != nullptr) record_->kernels.push_back(step.kernel);
+    return queue_ != nullptr ? queue_->run(step, bound) : Status();
+  }
+
+  Status run_step(const plan::CallStep& step, const BoundArguments& caller) {
+    if (!caller.holds(step.condition)) return {};
+    const Status status = call(step, caller);
+    return status.ok() ? status : Status(status.code(), concat(caller.signature().name, ": ", status.message()));
+  }
+
+  Status call(const plan::CallStep& step, const BoundArguments& caller) {
+    const plan::Instance& callee = plan_.instances[step.instance];
+    ArgumentList passed(step.arguments.size());
+    for (size_t index = 0; index < step.arguments.size(); ++index) {
+      TILE_TRY(pass_argument(step.arguments[index], caller, callee.signature, index, passed[index]));
+    }
+    const BoundArguments bound(callee.signature, {passed.data(), step.arguments.size()});
+    TILE_TRY(bound.check());
+    const plan::Variant* variant = nullptr;
+    TILE_TRY(pick(callee, bound, variant));
+    return run_variant(*variant, bound);
+  }
+
+  const plan::Plan& plan_;
+  const Request& request_;
+  Queue* queue_;
+  int shared_bytes_;
+  Rehearsal* record_;
+  size_t used_ = 0;
+  size_t peak_ = 0;
+};
+
+}  // namespace
+
+Status execute(const plan::Plan& plan, const Request& request, Queue& queue) {
+  return Executor(plan, request, &queue, queue.shared_bytes()).run_entry();
+}
+
+Status rehearse(const plan::Plan& plan, const Request& request, int shared_bytes, Rehearsal& rehearsal) {
+  return Executor(plan, request, nullptr, shared_bytes, &rehearsal).run_entry();
+}
+
+}  // namespace tile

@@ -1,0 +1,224 @@
+// Launches on the GPU that holds the arguments.
+#include "tile/launch/gpu_backend.h"
+
+#include "tile/core/concat.h"
+#include "tile/launch/kernel_launches.h"
+
+namespace tile {
+namespace {
+
+constexpr int shared_bytes_without_asking = 48 * 1024;
+constexpr uint64_t pool_keeps_bytes = uint64_t{1} << 30;
+
+/// Lets this thread load code and make a pool while some stream is being captured. Neither queues any work.
+class RelaxedCapture {
+ public:
+  explicit RelaxedCapture(const cuda::Driver& driver) : driver_(driver) { driver_.exchange_capture_mode(&mode_); }
+  ~RelaxedCapture() { driver_.exchange_capture_mode(&mode_); }
+  RelaxedCapture(const RelaxedCapture&) = delete;
+  RelaxedCapture& operator=(const RelaxedCapture&) = delete;
+
+ private:
+  const cuda::Driver& driver_;
+  int mode_ = 2;  // CU_STREAM_CAPTURE_MODE_RELAXED
+};
+
+struct Residence {
+  cuda::MemoryType type = cuda::MemoryType::Unknown;
+  unsigned is_managed = 0;
+  int device = -1;
+};
+
+Residence residence_of(const cuda::Driver& driver, const void* pointer) {
+  using cuda::PointerAttribute;
+  static constexpr PointerAttribute which[] = {PointerAttribute::MemoryType, PointerAttribute::IsManaged,
+                                               PointerAttribute::Device};
+  Residence residence;
+  void* values[] = {&residence.type, &residence.is_managed, &residence.device};
+  return driver.pointer_attributes(3, which, values, pointer) == 0 ? residence : Residence();
+}
+
+bool is_capturing(const cuda::Driver& driver, CUstream_st* stream) {
+  int state = 0;
+  return driver.is_capturing(stream, &state) == 0 && state != 0;
+}
+
+}  // namespace
+
+struct GpuBackend::ContextState {
+  unsigned long long id = 0;
+  cuda::DeviceInfo info;
+  size_t plan = 0;
+  std::vector<std::atomic<cuda::Function>> functions;
+  std::atomic<cuda::Pool> pool = nullptr;
+  std::unique_ptr<ContextState> older;
+};
+
+class GpuBackend::GpuQueue final : public Queue {
+ public:
+  GpuQueue(GpuBackend& backend, ContextState& state, const cuda::DeviceScope& scope, CUstream_st* stream)
+      : backend_(backend), driver_(backend.driver_), state_(state), scope_(scope), stream_(stream) {}
+
+  Status run(const plan::KernelStep& step, const BoundArguments& arguments) override {
+    const KernelCall& call = step.call;
+    return for_each_launch(call, arguments, [&](unsigned blocks, void** values) -> Status {
+      std::atomic<cuda::Function>& function = state_.functions[step.kernel];
+      if (function.load() == nullptr) TILE_TRY(load(step));
+      const cuda::Result result = driver_.launch(function.load(), blocks, 1, 1, call.threads, 1, 1, call.shared_bytes,
+                                                 stream_, values, nullptr);
+      return result == 0 ? Status() : launch_failure(result, arguments.signature().name);
+    });
+  }
+
+  Status zero(const Rows& rows) override {
+    if (rows.count > 1 && rows.pitch >= rows.bytes && rows.pitch <= INT_MAX) {
+      return driver_.check(driver_.fill_rows(rows.first, rows.pitch, 0, rows.bytes, rows.count, stream_),
+                           "zero a tensor");
+    }
+    for (int64_t row = 0; row < rows.count; ++row) {
+      TILE_TRY(driver_.check(driver_.fill(rows.first + row * rows.pitch, 0, rows.bytes, stream_), "zero a tensor"));
+    }
+    return {};
+  }
+
+  Status allocate(size_t bytes, void*& memory) override {
+    if (state_.pool.load() == nullptr) TILE_TRY(create_pool());
+    const cuda::Result result = driver_.allocate_from_pool(&memory, bytes, state_.pool.load(), stream_);
+    return result == 0 ? Status() : driver_.check(result, concat("allocate ", bytes, " bytes of workspace"));
+  }
+
+  void release(void* memory) override { driver_.free_to_pool(memory, stream_); }
+
+  int shared_bytes() const override { return state_.info.shared_bytes; }
+
+ private:
+  Status load(const plan::KernelStep& step) {
+    const std::lock_guard lock(backend_.mutex_);
+    if (state_.functions[step.kernel].load() != nullptr) return {};
+    const RelaxedCapture relaxed(driver_);
+    cuda::Function function = nullptr;
+    TILE_TRY(backend_.loader_.load(state_.plan, step.kernel, function));
+    if (const int bytes = step.call.shared_bytes; bytes > shared_bytes_without_asking) {
+      TILE_TRY(
+          driver_.check(driver_.set_function_attribute(function, cuda::FunctionAttribute::MaxDynamicSharedBytes, bytes),
+                        concat("give a kernel ", bytes, " bytes of shared memory")));
+    }
+    state_.functions[step.kernel] = function;
+    return {};
+  }
+
+  /// The device's default pool gives its memory back at every synchronisation, and its settings are not ours to change.
+  Status create_pool() {
+    const std::lock_guard lock(backend_.mutex_);
+    if (state_.pool.load() != nullptr) return {};
+    const RelaxedCapture relaxed(driver_);
+    cuda::PoolProperties properties;
+    properties.device = scope_.device();
+    cuda::Pool pool = nullptr;
+    uint64_t keeps = pool_keeps_bytes;
+    TILE_TRY(driver_.check(driver_.create_pool(&pool, &properties), "make a pool for workspace"));
+    state_.pool = pool;
+    return driver_.check(driver_.set_pool_attribute(pool, cuda::PoolAttribute::ReleaseThreshold, &keeps),
+                         "make a pool for workspace");
+  }
+
+  Status launch_failure(cuda::Result result, const std::string& name) const {
+    cuda::Context owner = nullptr;
+    if (stream_ != nullptr && driver_.stream_context(stream_, &owner) == 0 && owner != scope_.context()) {
+      return {Status::Code::InvalidArgument,
+              concat(name, ": the stream does not belong to GPU ", scope_.device(), ", where the tensors are")};
+    }
+    return driver_.check(result, concat("launch ", name));
+  }
+
+  GpuBackend& backend_;
+  const cuda::Driver& driver_;
+  ContextState& state_;
+  const cuda::DeviceScope& scope_;
+  CUstream_st* stream_;
+};
+
+GpuBackend::GpuBackend(const std::vector<plan::Plan>& plans, KernelLoader& loader, const cuda::Driver& driver)
+    : plans_(plans), loader_(loader), driver_(driver) {}
+
+GpuBackend::~GpuBackend() { delete newest_.load(); }
+
+Status GpuBackend::launch(const Request& request) {
+  if (!driver_.availability.ok()) return explain(request, driver_.availability);
+  int device = -1;
+  cuda::DeviceScope scope(driver_);
+  ContextState* state = nullptr;
+  if (const Status status = find_device(request, device); !status.ok()) return explain(request, status);
+  if (const Status status = scope.enter(device, request.stream.handle); !status.ok()) return explain(request, status);
+  if (const Status status = find_state(scope, state); !status.ok()) return explain(request, status);
+  GpuQueue queue(*this, *state, scope, request.stream.handle);
+  return execute(plans_[state->plan], request, queue);
+}
+
+/// Leaves `device` alone if no argument is tied to one, as pinned and managed memory are not.
+Status GpuBackend::find_device(const Request& request, int& device) const {
+  const plan::Plan& plan = plans_.front();
+  const std::vector<Param>& params = plan.instances[plan.entries[request.entry].instances.front()].signature.params;
+  size_t source = 0;
+  for (size_t index = 0; index < std::min(params.size(), request.arguments.size()); ++index) {
+    if (!request.arguments[index].has_elements()) continue;
+    const Residence residence = residence_of(driver_, request.arguments[index].data);
+    // Memory that a graph allocates has no attributes until the graph runs.
+    if (residence.type == cuda::MemoryType::Unknown && !is_capturing(driver_, request.stream.handle)) {
+      return {Status::Code::InvalidArgument,
+              concat("`", params[index].name, "` points to host memory, or to memory that was freed")};
+    }
+    if (residence.type != cuda::MemoryType::Device || residence.is_managed != 0 || residence.device == device) continue;
+    if (device >= 0) {
+      return {Status::Code::InvalidArgument, concat("`", params[source].name, "` is on GPU ", device, " but `",
+                                                    params[index].name, "` is on GPU ", residence.device)};
+    }
+    device = residence.device;
+    source = index;
+  }
+  return {};
+}
+
+/// By the context's id and not its address, which comes back after a device is reset.
+Status GpuBackend::find_state(const cuda::DeviceScope& scope, ContextState*& state) {
+  unsigned long long id = 0;
+  TILE_TRY(driver_.check(driver_.context_id(scope.context(), &id), "identify the CUDA context"));
+  const auto found = [&] {
+    for (state = newest_.load(); state != nullptr && state->id != id;) state = state->older.get();
+    return state != nullptr;
+  };
+  if (found()) return {};
+  const std::lock_guard lock(mutex_);
+  if (found()) return {};
+
+  const RelaxedCapture relaxed(driver_);
+  auto fresh = std::make_unique<ContextState>();
+  fresh->id = id;
+  TILE_TRY(cuda::describe_device(driver_, scope.device(), fresh->info));
+  int best_sm = 0;
+  for (size_t index = 0; index < plans_.size(); ++index) {
+    if (plans_[index].sm > fresh->info.sm || plans_[index].sm <= best_sm || !loader_.is_real(index)) continue;
+    best_sm = plans_[index].sm;
+    fresh->plan = index;
+  }
+  if (best_sm == 0) {
+    return {Status::Code::Unavailable,
+            concat("no code in this program runs on the ", fresh->info.name, " (sm_", fresh->info.sm,
+                   "); tilec was given -arch ",
+                   join(plans_, ",", [](const plan::Plan& plan) { return concat("sm_", plan.sm); }),
+                   ", and nvcc must build for one of those that is no newer than the GPU")};
+  }
+  fresh->functions = std::vector<std::atomic<cuda::Function>>(plans_[fresh->plan].kernels.size());
+  fresh->older.reset(newest_.load());
+  newest_ = state = fresh.release();
+  return {};
+}
+
+/// A mistake in the arguments is reported first, so that it reads the same on every machine.
+Status GpuBackend::explain(const Request& request, const Status& problem) const {
+  Rehearsal rehearsal;
+  TILE_TRY(rehearse(plans_.front(), request, INT_MAX, rehearsal));
+  return {problem.code(), concat(plans_.front().entries[request.entry].name, ": ", problem.message())};
+}
+
+}  // namespace tile

@@ -1,0 +1,48 @@
+// Launches on the GPU that holds the arguments, with the best architecture's plan that it can run.
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "tile/launch/cuda_driver.h"
+#include "tile/launch/execute.h"
+
+namespace tile {
+
+/// Where the kernels' code comes from. Calls come one at a time, with the context in question current.
+class KernelLoader {
+ public:
+  virtual ~KernelLoader() = default;
+
+  /// Whether the kernels of plan number `plan` are real on this device, rather than stubs or missing.
+  virtual bool is_real(size_t plan) = 0;
+  virtual Status load(size_t plan, int kernel, cuda::Function& function) = 0;
+};
+
+class GpuBackend final : public Backend {
+ public:
+  /// All three must outlive it. There is at least one plan.
+  GpuBackend(const std::vector<plan::Plan>& plans, KernelLoader& loader,
+             const cuda::Driver& driver = cuda::Driver::system());
+  ~GpuBackend() override;
+
+  Status launch(const Request& request) override;
+
+ private:
+  struct ContextState;
+  class GpuQueue;
+
+  Status find_device(const Request& request, int& device) const;
+  Status find_state(const cuda::DeviceScope& scope, ContextState*& state);
+  Status explain(const Request& request, const Status& problem) const;
+
+  const std::vector<plan::Plan>& plans_;
+  KernelLoader& loader_;
+  const cuda::Driver& driver_;
+  std::mutex mutex_;                             ///< Held while anything is loaded or created.
+  std::atomic<ContextState*> newest_ = nullptr;  ///< A list that only grows, so that launches read it with no lock.
+};
+
+}  // namespace tile

@@ -1,0 +1,61 @@
+// Turns a KernelCall into what CUDA takes: a number of thread blocks, and the address of each argument.
+#pragma once
+
+#include <algorithm>
+
+#include "tile/core/bind.h"
+#include "tile/core/concat.h"
+#include "tile/core/kernel_call.h"
+
+namespace tile {
+
+inline constexpr int64_t max_thread_blocks = (int64_t{1} << 31) - 1;
+
+inline Status count_programs(const std::vector<Expr>& grid, const BoundArguments& bound, int64_t& programs) {
+  bool too_many = false;
+  programs = 1;
+  for (const Expr& axis : grid) {
+    const int64_t extent = bound.integer(axis);
+    if (extent <= 0) {
+      programs = 0;
+      return {};
+    }
+    too_many |= __builtin_mul_overflow(programs, extent, &programs) || programs > max_extent;
+  }
+  if (!too_many) return {};
+  return {Status::Code::InvalidArgument, concat(bound.signature().name, ": the grid has more than 2^48 programs")};
+}
+
+/// Calls `launch(unsigned blocks, void** arguments)`, which gives a Status: once, not at all for an empty grid, or
+/// several times for one that is larger than CUDA takes.
+template <class Launch>
+Status for_each_launch(const KernelCall& call, const BoundArguments& bound, const Launch& launch) {
+  int64_t programs = 0;
+  TILE_TRY(count_programs(call.grid, bound, programs));
+  // Each value lies in the low bytes of its slot, which come first on every machine that has CUDA.
+  SmallArray<int64_t, 64> slots(call.args.size());
+  SmallArray<void*, 64> addresses(call.args.size());
+  int64_t unused = 0;
+  int64_t* first_program = &unused;
+  for (size_t index = 0; index < call.args.size(); ++index) {
+    const KernelArg& arg = call.args[index];
+    int64_t& slot = slots[index];
+    addresses[index] = &slot;
+    switch (arg.kind) {
+      case KernelArg::Kind::Pointer: slot = reinterpret_cast<intptr_t>(bound[arg.param].data); break;
+      case KernelArg::Kind::Scalar: slot = static_cast<int64_t>(bound[arg.param].bits); break;
+      case KernelArg::Kind::Int32:
+      case KernelArg::Kind::Int64: slot = bound.integer(arg.value); break;
+      case KernelArg::Kind::FirstProgram: first_program = &slot; break;
+    }
+  }
+  if (programs > max_thread_blocks && first_program == &unused) {
+    return {Status::Code::Failed, concat(bound.signature().name, ": this variant cannot run ", programs, " programs")};
+  }
+  for (*first_program = 0; *first_program < programs; *first_program += max_thread_blocks) {
+    TILE_TRY(launch(static_cast<unsigned>(std::min(programs - *first_program, max_thread_blocks)), addresses.data()));
+  }
+  return {};
+}
+
+}  // namespace tile

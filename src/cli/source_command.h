@@ -1,0 +1,44 @@
+// What every command that reads a `.tile` file shares: its options, the file, and the printing of its diagnostics.
+#pragma once
+
+#include <nlohmann/json_fwd.hpp>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cli/command.h"
+#include "driver/unit.h"
+
+namespace tile::cli {
+
+using Json = nlohmann::ordered_json;
+
+class SourceCommand : public Command {
+ public:
+  /// Reads the file and calls `run_on`. However that ends, prints the diagnostics, and with `--json` the report.
+  Exit run() override;
+
+ protected:
+  /// FILE, -arch, -I, --debug and --json, and then `own`.
+  std::vector<Option> source_options(const std::vector<Option>& own);
+
+  /// Prints text for people unless `json_` is set, and puts the same facts in `report`.
+  virtual Exit run_on(Unit& unit, Json& report) = 0;
+
+  /// Those of `-arch`, oldest first; or else just `fallback`.
+  std::vector<Target> targets(const Target& fallback = all_targets[0]) const;
+
+  /// Stops the command if the unit has an error, or else if `status` is not ok.
+  static void require_clean(Unit& unit, const Status& status = {});
+
+  std::string path_;
+  std::vector<std::string> archs_;
+  std::vector<std::string> import_paths_;
+  bool debug_ = false;
+  bool json_ = false;
+};
+
+/// The pieces of `text` between `separator`s.
+std::vector<std::string> split(std::string_view text, char separator);
+
+}  // namespace tile::cli

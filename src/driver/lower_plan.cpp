@@ -1,0 +1,237 @@
+// Compiles an outline's candidates, and makes the variants that a launch chooses between.
+#include "driver/lower_plan.h"
+
+#include <algorithm>
+#include <atomic>
+#include <map>
+#include <utility>
+
+#include "driver/compile_kernel.h"
+#include "driver/parallel.h"
+#include "lower/names.h"
+#include "tile/core/concat.h"
+
+namespace tile {
+namespace {
+
+/// One variant of one candidate, and what came of compiling it.
+struct Job {
+  int candidate = 0;
+  bool general = false;
+  std::optional<CompiledKernel> kernel;
+  Diagnostic misfit;
+  Diagnostics diagnostics;
+  std::string dump;
+};
+
+/// The candidates of one instance that have the same requirements. Any of them can stand in for the others.
+using Peers = std::vector<int>;
+
+class Lowering {
+ public:
+  Lowering(Unit& unit, const Outline& outline, const LowerOptions& options)
+      : unit_(unit), outline_(outline), options_(options), failed_(unit.diagnostics().has_errors()) {}
+
+  std::optional<emit::Code> run() {
+    const std::vector<Peers> groups = group_peers();
+    if (options_.first_only) {
+      compile_until_one_fits(groups, false);
+    } else {
+      compile_all(groups);
+    }
+    if (failed_) return std::nullopt;
+    const std::vector<Peers> guarded = needing_general(groups);
+    compile_until_one_fits(guarded, true);
+    report_misfits(guarded);
+    if (unit_.diagnostics().has_errors()) return std::nullopt;
+    return assemble();
+  }
+
+ private:
+  const Outline::Candidate& at(int candidate) const { return outline_.candidates[candidate]; }
+  const plan::Variant& variant_of(int candidate) const { return outline_.variant_of(at(candidate)); }
+  std::pair<int, int> class_of(int candidate) const {
+    return {at(candidate).instance, variant_of(candidate).size_class};
+  }
+
+  bool fits(int candidate, bool general) const {
+    const auto job = jobs_.find({candidate, general});
+    return job != jobs_.end() && job->second.kernel;
+  }
+
+  std::string name_of(const Job& job) const {
+    plan::Variant variant = variant_of(job.candidate);
+    variant.general = job.general;
+    return describe(outline_.plan.instances[at(job.candidate).instance], variant);
+  }
+
+  std::vector<Peers> group_peers() const {
+    const auto same_requirements = [this](int a, int b) {
+      const std::vector<Requirement>& x = variant_of(a).requirements;
+      const std::vector<Requirement>& y = variant_of(b).requirements;
+      return std::equal(x.begin(), x.end(), y.begin(), y.end(),
+                        [](const auto& p, const auto& q) { return same(p.condition, q.condition); });
+    };
+    std::vector<Peers> groups;
+    for (int candidate = 0; candidate < static_cast<int>(outline_.candidates.size()); ++candidate) {
+      if (options_.candidates && !options_.candidates->contains(candidate)) continue;
+      const auto peers = std::find_if(groups.begin(), groups.end(), [&](const Peers& group) {
+        return class_of(group.front()) == class_of(candidate) && same_requirements(group.front(), candidate);
+      });
+      (peers == groups.end() ? groups.emplace_back() : *peers).push_back(candidate);
+    }
+    return groups;
+  }
+
+  /// Of each group in which every fast variant has guards, the candidates that fit.
+  std::vector<Peers> needing_general(const std::vector<Peers>& groups) const {
+    std::vector<Peers> guarded;
+    for (Peers group : groups) {
+      std::erase_if(group, [this](int candidate) { return !fits(candidate, false); });
+      const auto has_guards = [this](int candidate) {
+        return !jobs_.at({candidate, false}).kernel->call.guards.empty();
+      };
+      if (!group.empty() && std::all_of(group.begin(), group.end(), has_guards)) guarded.push_back(group);
+    }
+    return guarded;
+  }
+
+  void compile_all(const std::vector<Peers>& groups) {
+    std::set<int> wave;
+    for (const Peers& group : groups) wave.insert(group.begin(), group.end());
+    compile_wave(wave, false);
+  }
+
+  void compile_until_one_fits(std::vector<Peers> groups, bool general) {
+    for (size_t turn = 0; !groups.empty() && (turn == 0 || !failed_); ++turn) {
+      std::set<int> wave;
+      for (const Peers& group : groups) wave.insert(group[turn]);
+      compile_wave(wave, general);
+      std::erase_if(groups, [&](const Peers& group) { return fits(group[turn], general) || turn + 1 == group.size(); });
+    }
+  }
+
+  /// What the jobs report comes out in the candidates' order, however the threads ran.
+  void compile_wave(const std::set<int>& candidates, bool general) {
+    std::vector<Job*> wave;
+    wave.reserve(candidates.size());
+    for (const int candidate : candidates) wave.push_back(&(jobs_[{candidate, general}] = {candidate, general}));
+    const auto flush = [&] {
+      for (const Job* job : wave) {
+        unit_.report(job->diagnostics);
+        if (!job->dump.empty())
+          options_.dump(concat("// ", name_of(*job), ", on ", outline_.target.name(), "\n", job->dump));
+      }
+    };
+    try {
+      parallel_for(wave.size(), [&](size_t index) { compile(*wave[index]); });
+    } catch (...) {
+      flush();  // The dump is what shows why a later pass failed.
+      throw;
+    }
+    flush();
+  }
+
+  void compile(Job& job) {
+    const sema::Candidate& candidate = *at(job.candidate).source;
+    const std::optional<ir::Kernel> kernel = outline_.program->build(candidate, job.diagnostics);
+    if (!kernel) failed_ = true;
+    if (!kernel || failed_) return;
+    const KernelOptions options{outline_.target,     candidate.knobs,
+                                job.general,         options_.debug,
+                                options_.dump_after, [&job](std::string_view text) { job.dump += text; }};
+    job.kernel = compile_kernel(*kernel, unit_.sources(), options, job.misfit);
+  }
+
+  void report_misfits(const std::vector<Peers>& guarded) {
+    std::set<std::pair<int, int>> served;
+    for (const auto& [key, job] : jobs_) {
+      if (job.kernel) served.insert(class_of(job.candidate));
+    }
+    std::set<int> stranded;  // Candidates with guards, and no general variant to fall back on.
+    for (const Peers& group : guarded) {
+      if (std::none_of(group.begin(), group.end(), [this](int each) { return fits(each, true); }))
+        stranded.insert(group.front());
+    }
+    std::set<int> refused_instances;
+    for (const auto& [key, job] : jobs_) {
+      if (job.kernel) continue;
+      const bool fatal = job.general ? stranded.contains(job.candidate) : !served.contains(class_of(job.candidate));
+      if (fatal && !refused_instances.insert(at(job.candidate).instance).second) continue;
+      if (fatal || !job.general) unit_.diagnostics().report(explain_misfit(job, fatal));
+    }
+  }
+
+  Diagnostic explain_misfit(const Job& job, bool fatal) const {
+    Diagnostic result = job.misfit;
+    const SourceRange kernel = outline_.instances[at(job.candidate).instance]->range;
+    if (!result.range.file) result.range = kernel;
+    const std::string which = concat("`", name_of(job), "`");
+    result.severity = fatal ? Severity::Error : Severity::Note;
+    if (fatal) {
+      result.notes.push_back(
+          {Severity::Note, kernel, concat("this is for ", which, ", and no candidate fits ", outline_.target.name())});
+    } else {
+      result.message = concat(which, " is dropped on ", outline_.target.name(), ": ", result.message);
+    }
+    return result;
+  }
+
+  emit::Code assemble() {
+    std::vector<Job*> order;
+    for (auto& [key, job] : jobs_) {
+      if (job.kernel) order.push_back(&job);
+    }
+    std::stable_sort(order.begin(), order.end(), [this](const Job* a, const Job* b) {
+      return std::pair(class_of(a->candidate), a->general) < std::pair(class_of(b->candidate), b->general);
+    });
+    emit::Code code{outline_.plan};
+    for (const Outline::Candidate& candidate : outline_.candidates)
+      code.plan.instances[candidate.instance].variants.clear();
+    for (Job* job : order) {
+      plan::Instance& instance = code.plan.instances[at(job->candidate).instance];
+      plan::Variant variant = variant_of(job->candidate);
+      plan::KernelStep step{add_kernel(code, instance.signature.name, *job), job->kernel->call};
+      variant.general = job->general;
+      variant.guards = std::exchange(step.call.guards, {});
+      variant.steps = {std::move(step)};
+      instance.variants.push_back(std::move(variant));
+    }
+    return code;
+  }
+
+  int add_kernel(emit::Code& code, const std::string& name, const Job& job) {
+    const CompiledKernel& compiled = *job.kernel;
+    const std::string content =
+        concat(compiled.call.threads, " ", compiled.blocks_per_sm, " ", compiled.call.shared_bytes, " ",
+               join(compiled.parameters, ","), "\n", compiled.body);
+    const auto [place, is_new] = kernel_numbers_.emplace(content, code.kernels.size());
+    if (is_new) {
+      code.plan.kernels.push_back(
+          cpp_name(concat(name, name.ends_with('_') ? "sm" : "_sm", code.plan.sm, "_", place->second)));
+      code.kernels.push_back({code.plan.kernels.back(),
+                              {},
+                              compiled.parameters,
+                              compiled.body,
+                              compiled.call.threads,
+                              compiled.blocks_per_sm});
+    }
+    code.kernels[place->second].uses.push_back(name_of(job));
+    return place->second;
+  }
+
+  Unit& unit_;
+  const Outline& outline_;
+  const LowerOptions& options_;
+  std::atomic<bool> failed_;  // The other bodies are still checked, but none is worth compiling.
+  std::map<std::pair<int, bool>, Job> jobs_;
+  std::map<std::string, int> kernel_numbers_;
+};
+
+}  // namespace
+
+std::optional<emit::Code> lower_plan(Unit& unit, const Outline& outline, const LowerOptions& options) {
+  return Lowering(unit, outline, options).run();
+}
+
+}  // namespace tile

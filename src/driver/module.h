@@ -1,0 +1,19 @@
+// Compiles a whole file for a list of architectures.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "driver/lower_plan.h"
+
+namespace tile {
+
+/// The source's name without its folder and last extension. The output files take it.
+std::string stem_of(const std::string& path);
+
+/// `targets` is not empty, and is oldest first. Gives nothing if the unit has an error.
+std::optional<emit::Module> compile_module(Unit& unit, const std::vector<Target>& targets,
+                                           const std::string& name_space, const LowerOptions& options = {});
+
+}  // namespace tile

@@ -1,0 +1,112 @@
+// Runs a source file's kernels on host data, compiling only what the data needs.
+#include "driver/session.h"
+
+#include <algorithm>
+
+#include "tile/core/concat.h"
+
+namespace tile {
+
+Session::Session(Unit& unit, SessionOptions options)
+    : unit_(unit), options_(std::move(options)), outline_(unit.outline(options_.target)) {}
+
+bool Session::is_narrowed_away(const plan::Variant& variant) const {
+  const std::optional<int> number = only_kernel(variant);
+  if (!number) return false;
+  const std::vector<sema::Binding>& tuned = outline_.candidates[*number].source->tuned;
+  return std::any_of(tuned.begin(), tuned.end(), [this](const sema::Binding& has) {
+    bool named = false;
+    for (const sema::Binding& wish : options_.narrowing) {
+      if (wish.name == has.name && wish.value == has.value) return false;
+      named |= wish.name == has.name;
+    }
+    return named;
+  });
+}
+
+/// A compiled plan has only what narrowing left, but the outline has everything.
+std::vector<const plan::Variant*> Session::contenders(const Situation& situation, bool in_outline) const {
+  std::vector<const plan::Variant*> all = situation.contenders();
+  if (in_outline) std::erase_if(all, [this](const plan::Variant* variant) { return is_narrowed_away(*variant); });
+  return all;
+}
+
+VariantPicker Session::picker(size_t turn, size_t* most_contenders) const {
+  return [this, turn, most_contenders](const Situation& situation) {
+    const std::vector<const plan::Variant*> all = contenders(situation, !code_);
+    if (most_contenders != nullptr) *most_contenders = std::max(*most_contenders, all.size());
+    return all.empty() ? nullptr : all[turn % all.size()];
+  };
+}
+
+Status Session::want(int entry, const HostValues& values) {
+  if (unit_.diagnostics().has_errors()) return {Status::Code::Failed, concat(unit_.path(), " has errors")};
+  std::set<int> found;
+  const VariantPicker note_all = [&](const Situation& situation) {
+    const std::vector<const plan::Variant*> all = contenders(situation, true);
+    for (const plan::Variant* variant : all) {
+      if (const std::optional<int> number = only_kernel(*variant)) found.insert(*number);
+    }
+    return all.empty() ? nullptr : all.front();
+  };
+  Rehearsal rehearsal;
+  TILE_TRY(rehearse(outline_.plan, {entry, arguments_of(values), {}, &note_all}, INT_MAX, rehearsal));
+  wanted_.merge(found);
+  return {};
+}
+
+Status Session::compile(bool first_only) {
+  machine_.reset();
+  if (options_.place == Place::Interpreter) {
+    machine_ = open_interpreter(unit_, outline_, options_.hooks);
+    return {};
+  }
+  code_ = lower_plan(unit_, outline_, {wanted_, first_only, options_.debug});
+  if (!code_) return {Status::Code::Failed, concat(unit_.path(), " has errors")};
+  if (options_.edit) std::for_each(code_->kernels.begin(), code_->kernels.end(), options_.edit);
+  if (options_.place == Place::Emulator) return open_emulator(*code_, options_.hooks, machine_);
+  cuda::DeviceInfo gpu;
+  TILE_TRY(find_gpu(gpu));
+  shared_bytes_ = gpu.shared_bytes;
+  return open_gpu(*code_, machine_);
+}
+
+Status Session::routes(int entry, const HostValues& values, std::vector<Route>& all) const {
+  const std::vector<Argument> arguments = arguments_of(values);
+  for (size_t turn = 0, turns = 1; turn < turns; ++turn) {
+    const VariantPicker pick = picker(turn, &turns);
+    Rehearsal rehearsal;
+    TILE_TRY(rehearse(plan(), {entry, arguments, {}, &pick}, shared_bytes_, rehearsal));
+    Route& route = all.emplace_back(Route{.entry = entry, .turn = turn, .kernels = rehearsal.kernels});
+    for (const auto& [instance, variant] : rehearsal.variants) {
+      route.name += concat(route.name.empty() ? "" : "; ", describe(*instance, *variant));
+      route.general |= variant->general;
+      if (!variant->candidate.empty()) route.candidates.push_back(variant->candidate);
+    }
+  }
+  return {};
+}
+
+Status Session::prepare(const std::vector<Route>& routes) {
+  std::set<int> kernels;
+  for (const Route& route : routes) kernels.insert(route.kernels.begin(), route.kernels.end());
+  return machine_->prepare(kernels);
+}
+
+Status Session::run(const Route& route, HostValues& values) {
+  const VariantPicker pick = picker(route.turn);
+  return machine_->run({.entry = route.entry, .picker = &pick}, values);
+}
+
+Status Session::run(int entry, HostValues& values, Route* taken) {
+  TILE_TRY(want(entry, values));
+  TILE_TRY(compile(true));
+  std::vector<Route> all;
+  TILE_TRY(routes(entry, values, all));
+  all.resize(1);
+  if (taken != nullptr) *taken = all.front();
+  TILE_TRY(prepare(all));
+  return run(all.front(), values);
+}
+
+}  // namespace tile

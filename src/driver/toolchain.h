@@ -1,0 +1,33 @@
+// The outside compilers that turn generated CUDA into something that runs: NVRTC, and the host's C++ compiler.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "emit/code.h"
+#include "tile/core/status.h"
+
+namespace tile {
+
+/// Safe from many threads.
+class Toolchain {
+ public:
+  virtual ~Toolchain() = default;
+
+  /// Differs whenever the output for one source could: the compiler, its flags, and the runtime's headers.
+  virtual std::string identity() const = 0;
+
+  /// Builds an image in which each kernel is found under its name. Throws InternalError if the code is rejected.
+  virtual Status compile(const std::vector<emit::Kernel>& kernels, std::string& image) const = 0;
+};
+
+enum class GpuImage : uint8_t { Ptx, Cubin };
+
+Status open_nvrtc(int sm, GpuImage image, std::unique_ptr<Toolchain>& toolchain);
+
+/// Makes shared objects for the emulator, with `$TILE_CXX` or else the first C++ compiler on PATH. A kernel's symbol
+/// has "_entry" after its name.
+Status open_host_compiler(std::unique_ptr<Toolchain>& toolchain);
+
+}  // namespace tile

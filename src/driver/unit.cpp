@@ -1,0 +1,37 @@
+// One source file on its way through the compiler.
+#include "driver/unit.h"
+
+#include "driver/parallel.h"
+#include "syntax/parse.h"
+#include "tile/core/files.h"
+
+namespace tile {
+
+Unit::Unit(const std::string& path, std::vector<std::string> import_paths) : import_paths_(std::move(import_paths)) {
+  std::string text;
+  // Enough that a file over the limit is still over it once its line ends and encoding are converted.
+  const Status status = read_file(path, text, 5 * syntax::max_source_bytes);
+  if (!status.ok()) diagnostics_.report({.message = status.message()});
+  file_ = sources_.add(path, status.ok() ? text : "");
+}
+
+Unit::Unit(const std::string& path, std::string_view text, std::vector<std::string> import_paths)
+    : file_(sources_.add(path, text)), import_paths_(std::move(import_paths)) {}
+
+const Outline& Unit::outline(const Target& target) {
+  if (!outlines_.contains(target.sm)) {
+    on_deep_stack([&] {
+      std::shared_ptr<const sema::Program> program =
+          sema::analyze(sources_, file_, {target.sm, import_paths_}, diagnostics_);
+      outlines_.emplace(target.sm, make_outline(std::move(program), target, diagnostics_));
+    });
+  }
+  return outlines_.at(target.sm);
+}
+
+void Unit::report(const Diagnostics& more) {
+  const std::lock_guard lock(mutex_);
+  for (const Diagnostic& diagnostic : more.all()) diagnostics_.report(diagnostic);
+}
+
+}  // namespace tile
