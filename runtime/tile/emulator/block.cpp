@@ -35,13 +35,13 @@ void Block::run(int id) {
         if (!outcome_.ok()) return;
       }
       check_together(0, launch_.threads, warp_size);
-      if (waits_[0].kind == Kind::End) return;
+      if (waits_[0]->kind == Kind::End) return;
       races_.pass_barrier();
       global_.pass_barrier();
       ++counters_.barriers;
     }
   } catch (const Fault& error) {
-    report(error, waits_[thread_].line);
+    report(error, waits_[thread_]->line);
   }
 }
 
@@ -52,7 +52,7 @@ void Block::run_warp(int first) {
     if (!outcome_.ok()) return;
     meter_.settle();
     check_together(first, warp_size, 1);
-    switch (waits_[first].kind) {
+    switch (waits_[first]->kind) {
       case Kind::End:
       case Kind::Barrier: return;
       case Kind::WarpBarrier: races_.pass_warp_barrier(first / warp_size); break;
@@ -65,16 +65,16 @@ void Block::run_warp(int first) {
 
 void Block::wait(const Wait& instruction) {
   const int self = thread_;
-  waits_[self] = instruction;
+  waits_[self] = &instruction;
   const bool last = self % warp_size == warp_size - 1;
   fibers_[self]->switch_to(last ? scheduler_ : *fibers_[++thread_]);
 }
 
 /// Checks that every `step`-th of the `count` threads from `first` has stopped in the same place.
 void Block::check_together(int first, int count, int step) {
-  const Wait& leader = waits_[first];
+  const Wait& leader = *waits_[first];
   for (int other = first + step; other < first + count; other += step) {
-    const Wait& wait = waits_[other];
+    const Wait& wait = *waits_[other];
     if (wait.kind == leader.kind && wait.line == leader.line && wait.form == leader.form) continue;
     thread_ = other;
     fault(describe(wait), ", but thread ", first, " ", describe(leader), ": they have diverged, and may deadlock");
@@ -82,25 +82,25 @@ void Block::check_together(int first, int count, int step) {
 }
 
 void Block::shuffle(int first) {
-  const Wait* lanes = &waits_[first];
+  const Wait* const* lanes = &waits_[first];
   for (int lane = 0; lane < warp_size; ++lane)
-    *lanes[lane].result = lanes[lanes[lane].number & (warp_size - 1)].operand;
+    *lanes[lane]->result = lanes[lanes[lane]->number & (warp_size - 1)]->operand;
   ++counters_.shuffles;
 }
 
 void Block::load_matrices(int first) {
-  const Wait* lanes = &waits_[first];
-  for (int matrix = 0; matrix < lanes->number; ++matrix) {
+  const Wait* const* lanes = &waits_[first];
+  for (int matrix = 0; matrix < lanes[0]->number; ++matrix) {
     device::u16 rows[8][8];
     for (int row = 0; row < 8; ++row) {
       thread_ = first + 8 * matrix + row;
-      shared_.load_row(rows[row], waits_[thread_].operand, {thread_, Use::Read, lanes->line});
+      shared_.load_row(rows[row], waits_[thread_]->operand, {thread_, Use::Read, lanes[0]->line});
     }
     for (int lane = 0; lane < warp_size; ++lane) {
       const int row = lane / 4;
       const int column = lane % 4 * 2;
-      lanes[lane].result[matrix] = lanes->transposed ? rows[column][row] | u32{rows[column + 1][row]} << 16
-                                                     : rows[row][column] | u32{rows[row][column + 1]} << 16;
+      lanes[lane]->result[matrix] = lanes[0]->transposed ? rows[column][row] | u32{rows[column + 1][row]} << 16
+                                                         : rows[row][column] | u32{rows[row][column + 1]} << 16;
     }
   }
   ++counters_.matrix_loads;
@@ -109,10 +109,10 @@ void Block::load_matrices(int first) {
 void Block::multiply(int first) {
   std::array<Fragments, warp_size> fragments;
   for (int lane = 0; lane < warp_size; ++lane) {
-    const Wait& wait = waits_[first + lane];
+    const Wait& wait = *waits_[first + lane];
     fragments[lane] = {wait.result, wait.a, wait.b};
   }
-  multiply_fragments(*waits_[first].form, fragments);
+  multiply_fragments(*waits_[first]->form, fragments);
   ++counters_.mma;
 }
 

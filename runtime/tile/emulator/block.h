@@ -85,7 +85,7 @@ class Block {
   SharedMemory shared_;
   Fiber scheduler_;
   std::vector<std::unique_ptr<Fiber>> fibers_;
-  std::vector<Wait> waits_;
+  std::vector<const Wait*> waits_;  ///< Each is on its thread's stack.
   int id_ = 0;
   int thread_ = 0;
 };

@@ -12,22 +12,20 @@ namespace {
 using namespace tile::device;
 using Lanes = std::array<Fragments, warp_size>;
 
-constexpr int max_m = 16;
-constexpr int max_k = 32;
-constexpr int columns = 8;
-
 /// Integers are summed as u32, which wraps.
 template <class Operand>
 using Number = Choose<is_float<Operand>, float, u32>;
 
-/// Turns an operand's bits into a number. A table is the quickest way for those of up to 16 bits.
+/// Gives element `e` of a word as a number. A table is the quickest way for those of up to 16 bits.
 template <class Operand>
 class Decoder {
  public:
   Decoder() : table_(size_t{1} << bit_width<Operand>) {
     for (size_t bits = 0; bits < table_.size(); ++bits) table_[bits] = cast<Number<Operand>>(from_bits<Operand>(bits));
   }
-  Number<Operand> operator()(u32 bits) const { return table_[bits & ((1U << bit_width<Operand>)-1)]; }
+  Number<Operand> operator()(u32 word, int e) const {
+    return table_[word >> e * bit_width<Operand> & ((1U << bit_width<Operand>)-1)];
+  }
 
  private:
   std::vector<Number<Operand>> table_;
@@ -36,67 +34,98 @@ class Decoder {
 template <>
 class Decoder<float> {
  public:
-  float operator()(u32 bits) const { return from_bits<float>(bits & ~0x1fffU); }
+  float operator()(u32 word, int /*e*/) const { return from_bits<float>(word & ~0x1fffU); }
 };
 
-template <class Operand>
-struct Matrices {
-  Number<Operand> a[max_m][max_k];
-  Number<Operand> b[max_k][columns];
-  Number<Operand> c[max_m][columns];
-};
+/// The shape is constant, so that the loops unroll and the product uses the host's vector instructions.
+template <class Operand, int M, int K>
+class Product {
+ public:
+  Product(const Lanes& lanes, bool sums_in_f16) : lanes_(lanes), sums_in_f16_(sums_in_f16) {}
 
-template <class Operand>
-void gather(Matrices<Operand>& to, const MmaForm& form, const Lanes& lanes) {
-  static const Decoder<Operand> decode{};
-  constexpr int per_word = 32 / bit_width<Operand>;
-  const int bands = form.m / 8;
-  for (int lane = 0; lane < warp_size; ++lane) {
-    const Fragments& from = lanes[lane];
-    const int g = lane / 4;
-    const int t = lane % 4;
-    for (int step = 0; step < form.k / (4 * per_word); ++step) {
-      for (int e = 0; e < per_word; ++e) {
-        const int k = (4 * step + t) * per_word + e;
-        const int shift = e * bit_width<Operand>;
-        to.b[k][g] = decode(from.b[step] >> shift);
-        for (int band = 0; band < bands; ++band) to.a[g + 8 * band][k] = decode(from.a[step * bands + band] >> shift);
+  void run() {
+    gather_operands();
+    for (int g = 0; g < 8; ++g) {
+      Rows rows;
+      gather_sums(rows, g);
+      for (int k = 0; k < K; ++k) {
+        for (int band = 0; band < bands; ++band) {
+          rows[band][0] += a_[g + 8 * band][k] * b_[k][0];
+          rows[band][1] += a_[g + 8 * band][k] * b_[k][1];
+        }
       }
-    }
-    for (int i = 0; i < 2 * bands; ++i) {
-      to.c[g + i / 2 * 8][2 * t + i % 2] = form.sums_in_f16
-                                               ? cast<Number<Operand>>(from_bits<f16>(from.c[i / 2] >> i % 2 * 16))
-                                               : from_bits<Number<Operand>>(from.c[i]);
+      scatter_sums(rows, g);
     }
   }
-}
 
-template <class Operand>
-void scatter(const Matrices<Operand>& from, const MmaForm& form, const Lanes& lanes) {
-  for (int lane = 0; lane < warp_size; ++lane) {
-    u32* to = lanes[lane].c;
-    for (int band = 0; band < form.m / 8; ++band) {
-      const Number<Operand>* pair = &from.c[lane / 4 + 8 * band][lane % 4 * 2];
-      if (form.sums_in_f16) {
-        *to++ = pack<f16>(cast<float>(pair[0]), cast<float>(pair[1]));
-      } else {
-        *to++ = to_bits(pair[0]);
-        *to++ = to_bits(pair[1]);
+ private:
+  static constexpr int bands = M / 8;
+  static constexpr int per_word = 32 / bit_width<Operand>;
+  using Sum = Number<Operand>;
+  using Four [[gnu::vector_size(16)]] = Sum;
+  using Rows = Four[bands][2];  ///< Row g of each band of C.
+
+  void gather_operands() {
+    static const Decoder<Operand> decode{};
+    for (int lane = 0; lane < warp_size; ++lane) {
+      const int g = lane / 4;
+      for (int step = 0; step < K / (4 * per_word); ++step) {
+        const int k = (4 * step + lane % 4) * per_word;
+        for (int e = 0; e < per_word; ++e) b_[k + e][g / 4][g % 4] = decode(lanes_[lane].b[step], e);
+        for (int band = 0; band < bands; ++band) {
+          const u32 word = lanes_[lane].a[step * bands + band];
+          for (int e = 0; e < per_word; ++e) a_[g + 8 * band][k + e] = decode(word, e);
+        }
       }
     }
   }
-}
 
+  Sum sum_in(const Fragments& lane, int i) const {
+    return sums_in_f16_ ? cast<Sum>(from_bits<f16>(lane.c[i / 2] >> i % 2 * 16)) : from_bits<Sum>(lane.c[i]);
+  }
+
+  void set_pair(const Fragments& lane, int i, Sum low, Sum high) const {
+    if (sums_in_f16_) {
+      lane.c[i / 2] = pack<f16>(cast<float>(low), cast<float>(high));
+    } else {
+      lane.c[i] = to_bits(low);
+      lane.c[i + 1] = to_bits(high);
+    }
+  }
+
+  void gather_sums(Rows& rows, int g) const {
+    for (int i = 0; i < 2 * bands; i += 2) {
+      for (int half = 0; half < 2; ++half) {
+        const Fragments* pair = &lanes_[4 * g + 2 * half];
+        rows[i / 2][half] =
+            Four{sum_in(pair[0], i), sum_in(pair[0], i + 1), sum_in(pair[1], i), sum_in(pair[1], i + 1)};
+      }
+    }
+  }
+
+  void scatter_sums(const Rows& rows, int g) const {
+    for (int i = 0; i < 2 * bands; i += 2) {
+      for (int half = 0; half < 2; ++half) {
+        const Four sums = rows[i / 2][half];
+        set_pair(lanes_[4 * g + 2 * half], i, sums[0], sums[1]);
+        set_pair(lanes_[4 * g + 2 * half + 1], i, sums[2], sums[3]);
+      }
+    }
+  }
+
+  const Lanes& lanes_;
+  bool sums_in_f16_;
+  Sum a_[M][K];
+  Four b_[K][2];
+};
+
+/// Every instruction takes 16 or 32 bytes along k, and only the shorter comes with 8 rows.
 template <class Operand>
 void multiply(const MmaForm& form, const Lanes& lanes) {
-  Matrices<Operand> m;
-  gather(m, form, lanes);
-  for (int k = 0; k < form.k; ++k) {
-    for (int row = 0; row < form.m; ++row) {
-      for (int column = 0; column < columns; ++column) m.c[row][column] += m.a[row][k] * m.b[k][column];
-    }
-  }
-  scatter(m, form, lanes);
+  constexpr int short_k = 128 / bit_width<Operand>;
+  if (form.m == 8) return Product<Operand, 8, short_k>(lanes, form.sums_in_f16).run();
+  if (form.k == short_k) return Product<Operand, 16, short_k>(lanes, form.sums_in_f16).run();
+  Product<Operand, 16, 2 * short_k>(lanes, form.sums_in_f16).run();
 }
 
 }  // namespace
