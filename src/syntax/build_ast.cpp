@@ -105,7 +105,8 @@ class AstBuilder {
     for (size_t index = first; index < keyword->getTokenIndex(); ++index) {
       const Token* token = tokens_.get(index);
       if (token->getType() != Grammar::DOC_COMMENT || token->getLine() == line_of_earlier_code) continue;
-      const std::string_view line = source_.text(token);
+      std::string_view line = source_.text(token);
+      line = line.substr(0, line.find_last_not_of(" \t") + 1);
       doc.append(line.substr(line.starts_with("/// ") ? 4 : 3)).push_back('\n');
     }
     if (!doc.empty()) doc.pop_back();

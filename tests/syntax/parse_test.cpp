@@ -82,7 +82,7 @@ TEST_CASE("encoding, line ends and blanks do not change the tree") {
   const std::string tree = parse(plain);
   CHECK_CONTAINS(tree, "doc \"Größe 幅\"");
   CHECK(parse("\ufeff" + plain) == tree);
-  CHECK(parse("/// Größe 幅\r\nkernel k() {\r\n\treturn;\r\n}") == tree);
+  CHECK(parse("/// Größe 幅 \t\r\nkernel k() {\r\n\treturn;\r\n}") == tree);
   CHECK(parse("/// Größe 幅\rkernel\u00a0k() {\r\u3000return;\r} // end") == tree);
   CHECK(parse("").empty());
 }
