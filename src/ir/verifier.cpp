@@ -22,7 +22,8 @@ bool has_its_operands(const Op& op) {
   if (const int fixed = info(op.kind).operands; fixed >= 0) return count == static_cast<size_t>(fixed);
   if (op.is_access()) return count >= op.first_index();
   if (op.kind == OpKind::Dot) return count == 2 || count == 3;
-  if (op.kind == OpKind::Print) return count <= 1;
+  if (op.kind == OpKind::Print) return count <= 2;
+  if (op.kind == OpKind::Histogram) return count == 1 || count == 2;
   if (folds(op) && !has_combiner(op)) return count == 1;
   return count >= 1 || is_made_by_passes(op);
 }

@@ -1,0 +1,131 @@
+#include "driver/compile_kernel.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "emit/cuda_printer.h"
+#include "ir/printer.h"
+#include "ir/verifier.h"
+#include "lower/lower.h"
+#include "passes/alignment.h"
+#include "passes/assign_layouts.h"
+#include "passes/assume.h"
+#include "passes/expand.h"
+#include "passes/induction.h"
+#include "passes/infer_masks.h"
+#include "passes/insert_conversions.h"
+#include "passes/pad.h"
+#include "passes/pipeline_loops.h"
+#include "passes/plan.h"
+#include "passes/shape_products.h"
+#include "passes/simplify.h"
+#include "support/check.h"
+
+namespace tile {
+namespace {
+
+using passes::PassContext;
+
+struct Pass {
+  std::string_view name;
+  void (*run)(ir::Kernel&, PassContext&);
+};
+
+constexpr Pass early_passes[] = {
+    {"expand", passes::expand},
+    {"pad", passes::pad},
+    {"infer-masks", passes::infer_masks},  // After padding, whose lanes it masks too.
+    {"hoist", passes::simplify},
+    {"close-induction", passes::close_induction_variables},  // After hoisting: an increment must be outside its loop.
+    {"unit-strides", passes::assume_unit_strides},
+    {"simplify", passes::simplify},
+    {"shape-products", passes::shape_products},  // After masks: a masked product cannot accumulate.
+    {"plan", passes::plan},
+    {"alignment", passes::find_alignment},
+    {"assign-layouts", passes::assign_layouts},
+    {"convert", passes::insert_conversions},
+};
+
+/// Apart, because it runs again with fewer stages if the kernel does not fit.
+constexpr Pass pipeline_pass = {"pipeline", passes::pipeline_loops};
+
+void run(const Pass& pass, ir::Kernel& kernel, PassContext& context, const KernelOptions& options) {
+  pass.run(kernel, context);
+  if (options.dump_after == pass.name) {
+    options.dump(ir::print(kernel, [&](ir::ValueId value) {
+      const layout::Layout& held = context.schedule.layouts.get(value);
+      return held ? describe(held, kernel.shape(value)) : "";
+    }));
+  }
+  if (const std::optional<std::string> flaw = ir::verify(kernel)) TILE_BUG("{} left invalid IR: {}", pass.name, *flaw);
+}
+
+/// Takes the stages that were asked for, or else the most that fit, up to what hides memory's latency.
+lower::ThreadKernel pipeline_and_lower(const ir::Kernel& kernel, PassContext& context, const Sources& sources,
+                                       const KernelOptions& options) {
+  const int asked = context.knobs.stages;
+  for (int stages = asked != 0 ? asked : context.target.has_async_copy() ? 3 : 2;; --stages) {
+    ir::Kernel pipelined = kernel;
+    PassContext attempt = context;
+    attempt.knobs.stages = stages;
+    run(pipeline_pass, pipelined, attempt, options);
+    lower::ThreadKernel lowered = lower::lower(pipelined, attempt, sources);
+    if (lowered.shared_bytes <= context.target.shared_bytes) {
+      context = std::move(attempt);
+      return lowered;
+    }
+    if (asked != 0 || attempt.knobs.stages <= 1) {
+      throw lower::Misfit{kernel.range,
+                          fmt::format("it needs {} bytes of shared memory, and {} allows {}", lowered.shared_bytes,
+                                      context.target.name(), context.target.shared_bytes)};
+    }
+  }
+}
+
+CompiledKernel describe(const lower::ThreadKernel& lowered, const ir::Kernel& kernel, PassContext context) {
+  CompiledKernel result{
+      .body = emit::print_statements(lowered.body), .knobs = context.knobs, .remarks = std::move(context.remarks)};
+  result.call = {std::move(context.guards), kernel.grid, lowered.threads, static_cast<int>(lowered.shared_bytes), {}};
+  for (const lower::Parameter& parameter : lowered.parameters) {
+    result.parameters.push_back(parameter.type + " " + parameter.name);
+    result.call.args.push_back(parameter.arg);
+  }
+  // A product wants all the registers that it can have. Otherwise ptxas trades them for occupancy.
+  result.blocks_per_sm = 0;
+  kernel.walk(kernel.body, [&](ir::OpId, const ir::Op& op) {
+    if (op.kind == ir::OpKind::Dot) result.blocks_per_sm = 1;
+  });
+  return result;
+}
+
+}  // namespace
+
+std::optional<CompiledKernel> compile_kernel(const ir::Kernel& kernel, const Sources& sources,
+                                             const KernelOptions& options, Diagnostic& misfit) {
+  PassContext context{.target = options.target, .knobs = options.knobs, .debug = options.debug};
+  if (!options.general) passes::assume_narrow_indices(kernel, context);
+  ir::Kernel current = kernel;
+  for (const Pass& pass : early_passes) run(pass, current, context, options);
+  try {
+    const lower::ThreadKernel lowered = pipeline_and_lower(current, context, sources, options);
+    return describe(lowered, current, std::move(context));
+  } catch (const lower::Misfit& failure) {
+    misfit = {.range = failure.range, .message = failure.reason};
+    return std::nullopt;
+  }
+}
+
+std::vector<std::string_view> pass_names() {
+  std::vector<std::string_view> names;
+  for (const Pass& pass : early_passes) names.push_back(pass.name);
+  names.push_back(pipeline_pass.name);
+  return names;
+}
+
+std::string_view kernel_prelude() {
+  return "using dev::i4, dev::i8, dev::i16, dev::i64, dev::u4, dev::u8, dev::u16, dev::u32, dev::u64;\n"
+         "using dev::f8e4m3, dev::f8e5m2, dev::f16, dev::bf16;\n";
+}
+
+}  // namespace tile

@@ -1,0 +1,63 @@
+#include "lower/allocate_shared.h"
+
+#include <algorithm>
+
+namespace tile::lower {
+namespace {
+
+using Kind = Statement::Kind;
+
+/// Swizzles assume that a buffer starts on the first bank.
+constexpr int64_t alignment = 128;
+
+struct Lifetime {
+  int begin = 0;
+  int end = 0;
+  Statement* declaration = nullptr;
+};
+
+void find_lifetimes(Statements& statements, int& clock, std::vector<Lifetime>& lifetimes, std::vector<int>& touched) {
+  for (Statement& statement : statements) {
+    const int start = ++clock;
+    if (statement.kind == Kind::Buffer) lifetimes[statement.touch.id] = {start, start, &statement};
+    if (statement.kind == Kind::Touch && statement.touch.space == Touch::Space::Shared) {
+      lifetimes[statement.touch.id].end = start;
+      touched.push_back(statement.touch.id);
+    }
+    const size_t first_inner = touched.size();
+    find_lifetimes(statement.body, clock, lifetimes, touched);
+    find_lifetimes(statement.otherwise, clock, lifetimes, touched);
+    for (size_t k = first_inner; k < touched.size() && statement.repeats(); ++k) {
+      if (lifetimes[touched[k]].begin < start) lifetimes[touched[k]].end = clock;
+    }
+  }
+}
+
+}  // namespace
+
+void allocate_shared(ThreadKernel& kernel) {
+  std::vector<Lifetime> lifetimes(kernel.buffers.size());
+  std::vector<int> touched;
+  int clock = 0;
+  find_lifetimes(kernel.body, clock, lifetimes, touched);
+
+  std::vector<int> live;  // In order of offset.
+  for (int id = 0; id < std::ssize(kernel.buffers); ++id) {
+    SharedBuffer& buffer = kernel.buffers[id];
+    std::erase_if(live, [&](int other) { return lifetimes[other].end < lifetimes[id].begin; });
+    auto next = live.begin();
+    for (; next != live.end() && buffer.offset + buffer.bytes > kernel.buffers[*next].offset; ++next) {
+      buffer.offset =
+          (kernel.buffers[*next].offset + kernel.buffers[*next].bytes + alignment - 1) / alignment * alignment;
+    }
+    live.insert(next, id);
+    kernel.shared_bytes = std::max(kernel.shared_bytes, buffer.offset + buffer.bytes);
+    Statement& declaration = *lifetimes[id].declaration;
+    declaration = {.kind = Kind::Declare,
+                   .text = "const u32",
+                   .target = declaration.target,
+                   .value = primitive("shared_memory", DType::U32) + integer(buffer.offset)};
+  }
+}
+
+}  // namespace tile::lower

@@ -1,0 +1,59 @@
+#include "lower/grid.h"
+
+namespace tile::lower {
+namespace {
+
+/// Divides as unsigned, which is much the cheaper, since nothing here is negative.
+Code divided(const char* op, const Code& a, const Code& b) {
+  const DType dtype = a.dtype() == DType::I32 ? DType::U32 : DType::U64;
+  return as(binary(op, as(a, dtype), as(b, dtype)), a.dtype());
+}
+
+/// Walks down a band of rows before it moves to the next column. The last band may be shorter.
+void split_banded(Lowering& lowering, const Code& flat) {
+  const passes::GridOrder& order = lowering.schedule.grid;
+  Writer& out = lowering.out;
+  const Code band = integer(passes::GridOrder::band, flat.dtype());
+  const Code rows = lowering.interface.programs(order.row_axis);
+  const Code columns = lowering.interface.programs(order.column_axis);
+  out.comment("Programs that run together share rows and columns in the L2 cache.");
+  const Code top = out.constant("band_top", divided("/", divided("/", flat, band), columns) * band);
+  const Code height = out.constant("band_height", primitive("minimum", flat.dtype(), {rows - top, band}));
+  const Code inside = out.constant("in_band", flat - top * columns);
+  lowering.program_ids[order.row_axis] = top + divided("%", inside, height);
+  lowering.program_ids[order.column_axis] = divided("/", inside, height);
+}
+
+}  // namespace
+
+void lower_grid(Lowering& lowering) {
+  Writer& out = lowering.out;
+  const passes::GridOrder& order = lowering.schedule.grid;
+  lowering.thread = out.constant("thread", primitive("thread_id", DType::I32));
+  Code rest = primitive("block_id", DType::I32);
+  if (!lowering.context.assumptions.narrow) rest = lowering.interface.first_program() + rest;
+  rest = lowering.program = out.constant("program", rest);
+
+  // Takes the fastest remaining digit off `rest`. The last one needs no division.
+  int axes_left = static_cast<int>(lowering.kernel.grid.size());
+  const auto next_digit = [&](const Code& count, int axes) {
+    if ((axes_left -= axes) == 0) return rest;
+    Code digit = divided("%", rest, count);
+    rest = out.constant("outer", divided("/", rest, count));
+    return digit;
+  };
+  lowering.program_ids.resize(lowering.kernel.grid.size());
+  if (order.row_axis >= 0) {
+    const Code plane = lowering.interface.programs(order.row_axis) * lowering.interface.programs(order.column_axis);
+    split_banded(lowering, out.let("in_plane", next_digit(plane, 2)));
+  }
+  for (int axis = static_cast<int>(lowering.program_ids.size()) - 1; axis >= 0; --axis) {
+    Code& id = lowering.program_ids[axis];
+    const Code count = lowering.interface.programs(axis);
+    if (!id) id = next_digit(count, 1);
+    if (axis == order.reversed_axis) id = count - integer(1) - id;
+    id = out.let("program" + std::to_string(axis), id);
+  }
+}
+
+}  // namespace tile::lower

@@ -1,0 +1,77 @@
+// The state of one kernel's lowering, and the code that each block IR value has become.
+#pragma once
+
+#include <functional>
+
+#include "lower/interface.h"
+#include "lower/point.h"
+#include "lower/storage.h"
+
+namespace tile::lower {
+
+/// A block in shared memory.
+struct SharedBlock {
+  Code address;
+  layout::SharedLayout layout;
+  int buffer = -1;  ///< -1 for a ring's slot, which has its own synchronisation.
+
+  explicit operator bool() const { return static_cast<bool>(address); }
+};
+
+class Lowering {
+ public:
+  Lowering(const ir::Kernel& source, passes::PassContext& pass_context, ThreadKernel& result);
+
+  /// The lane of `value` at `point`, a position in the value's own shape.
+  Code lane(ir::ValueId value, const Point& point);
+  Code scalar(ir::ValueId value) { return lane(value, {}); }
+
+  /// The lane of `value` that stretches to `point` in a block of `shape`.
+  Code lane(ir::ValueId value, const ir::Shape& shape, const Point& point);
+
+  /// Computes a lane from its op's operands, whether or not the value has storage of its own.
+  Code evaluate(ir::ValueId value, const Point& point);
+
+  /// `value`, stretched to `shape`, in an array that starts with the registers `leading`. Copies only if it must.
+  Registers in_registers(ir::ValueId value, const ir::Shape& shape, const Layout& layout, const Steps& leading = {});
+
+  /// Writes every lane of `value`, stretched to `shape`, into `target`.
+  void copy_into(const Registers& target, ir::ValueId value, const ir::Shape& shape);
+
+  /// As `copy_into`, by `evaluate`.
+  void compute_into(const Registers& target, ir::ValueId value);
+
+  /// The first element that this thread holds in `layout`.
+  Point origin(const Layout& layout) const { return Point().with(thread, layout.threads); }
+  void for_each_register(const Layout& layout, const std::function<void(const Point&)>& body);
+
+  /// Whether this thread is the one, among those that hold the same lanes, that has their effects.
+  Code is_owner(const Layout& layout) const;
+
+  /// The user's name for a value, or else `fallback`.
+  std::string name_of(ir::ValueId value, const std::string& fallback) const;
+
+  const ir::Kernel& kernel;
+  passes::PassContext& context;
+  const passes::Schedule& schedule;
+  const passes::Facts facts;
+  const Storage storage;
+  Writer out;
+  Interface interface;
+
+  Code thread;                    ///< The thread's number in its block.
+  Code program;                   ///< The thread block's number in the launch.
+  std::vector<Code> program_ids;  ///< Along each grid axis.
+  IdMap<ir::ValueId, Registers> registers;
+  IdMap<ir::ValueId, SharedBlock> shared;
+
+  /// Lowers the ops of a region, for those that have one.
+  std::function<void(const ir::Region&)> lower_region;
+
+ private:
+  Code leaf(const ir::Op& op, const Point& point);
+  Registers stored(ir::ValueId value) const;
+  bool compute_pairs(const Registers& target, ir::ValueId value);
+};
+
+}  // namespace tile::lower

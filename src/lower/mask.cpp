@@ -1,0 +1,73 @@
+#include "lower/mask.h"
+
+namespace tile::lower {
+
+using ir::ValueId;
+
+Mask::Mask(Lowering& lowering, ValueId mask, ir::Shape shape)
+    : lowering_(&lowering), shape_(std::move(shape)), tests_(passes::conjuncts(lowering.kernel, mask)) {}
+
+Code Mask::at(const Point& point) const {
+  Code all = truth(true);
+  for (const ValueId test : tests_) all = both(all, lowering_->lane(test, shape_, point));
+  return all;
+}
+
+Code Mask::throughout(const Point& point, const Steps& steps) const {
+  Code all = truth(true);
+  for (const ValueId test : tests_) {
+    if (const std::optional<Step> hardest = hardest_position(lowering_->facts, test, shape_, layout::combined(steps))) {
+      all = both(all, lowering_->lane(test, shape_, point.moved(*hardest)));
+      continue;
+    }
+    const Code each = lowering_->out.var("whole", truth(true));
+    for_each(lowering_->out, point, steps, "e",
+             [&](const Point& lane) { lowering_->out.assign(each, both(each, lowering_->lane(test, shape_, lane))); });
+    all = both(all, each);
+  }
+  return all;
+}
+
+Mask Mask::varying(const Steps& steps, bool does) const {
+  Mask result = *this;
+  std::erase_if(result.tests_, [&](ValueId test) {
+    return (layout::projection(shape_, lowering_->kernel.shape(test))(layout::combined(steps)) != 0) != does;
+  });
+  return result;
+}
+
+Code Mask::settled(ValueId test) const {
+  if (!lowering_->kernel.type(test).is_scalar() && !lowering_->facts.is_formula(test)) return {};
+  const std::optional<Step> hardest = hardest_position(lowering_->facts, test, shape_, ~Step{0});
+  if (!hardest) return {};
+  Code holds = lowering_->lane(test, shape_, Point().moved(*hardest));
+  return holds.constant() == 0 ? Code() : holds;
+}
+
+Code Mask::interior() const {
+  Code all = truth(true);
+  for (const ValueId test : tests_) {
+    if (const Code holds = settled(test)) all = both(all, holds);
+  }
+  return all;
+}
+
+Mask Mask::remaining() const {
+  Mask result = *this;
+  std::erase_if(result.tests_, [&](ValueId test) { return static_cast<bool>(settled(test)); });
+  return result;
+}
+
+Code Mask::leading_lanes(const Point& point, int limit) const {
+  Code count = integer(limit);
+  for (const ValueId test : tests_) {
+    const std::vector<ValueId>& sides = lowering_->kernel.def(test).operands;
+    const Code index = lowering_->lane(sides[0], shape_, point);
+    const Code bound = lowering_->lane(sides[1], shape_, point);
+    const DType dtype = index.dtype() == bound.dtype() ? index.dtype() : DType::I64;
+    count = primitive("lanes_below", DType::I32, {as(index, dtype), as(bound, dtype), count});
+  }
+  return count;
+}
+
+}  // namespace tile::lower

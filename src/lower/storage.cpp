@@ -1,0 +1,184 @@
+#include "lower/storage.h"
+
+#include <algorithm>
+
+namespace tile::lower {
+namespace {
+
+using ir::Op;
+using ir::OpId;
+using ir::OpKind;
+using ir::ValueId;
+
+constexpr int max_inline_size = 8;
+
+bool is_view(OpKind kind) { return kind == OpKind::Broadcast || kind == OpKind::Reshape || kind == OpKind::Permute; }
+
+class StoragePlanner {
+ public:
+  StoragePlanner(const ir::Kernel& kernel, const passes::Schedule& schedule, const passes::Facts& facts)
+      : kernel_(kernel), schedule_(schedule), facts_(facts) {}
+
+  Storage run() {
+    storage_.users = passes::find_users(kernel_);
+    number(kernel_.body, {});
+    for (const OpId id : order_) {
+      const Op& op = kernel_[id];
+      if (op.kind == OpKind::Assign) plan_assignment(id);
+      if (op.results.size() != 1) continue;
+      storage_.patches[op.result()] = is_patch(op);
+      storage_.inlined[op.result()] = is_inlined(id);
+      if (op.kind == OpKind::Dot && continues_product(id)) storage_.home[op.result()] = op.operands[2];
+    }
+    for (auto id = order_.rbegin(); id != order_.rend(); ++id) {
+      if (kernel_[*id].results.size() == 1) find_last_use(*id);
+    }
+    return std::move(storage_);
+  }
+
+ private:
+  struct Place {
+    int begin = 0;
+    int end = 0;  ///< After the op's regions.
+    const ir::Region* region = nullptr;
+  };
+
+  struct LastUse {
+    int position = 0;
+    bool moves_lanes = false;  ///< Whether the use may read one lane after it has written another.
+  };
+
+  void number(const ir::Region& region, OpId owner) {
+    for (const OpId id : region.ops) {
+      storage_.owners[id] = owner;
+      places_[id] = {static_cast<int>(order_.size()), 0, &region};
+      order_.push_back(id);
+      for (const ir::Region& inner : kernel_[id].regions) number(inner, id);
+      places_[id].end = static_cast<int>(order_.size()) - 1;
+    }
+  }
+
+  /// The one op that uses `value`, if that is in the same region.
+  OpId sole_user(ValueId value) const {
+    const std::vector<OpId>& users = storage_.users[value];
+    return users.size() == 1 && places_[users[0]].region == places_[kernel_[value].def].region ? users[0] : OpId{};
+  }
+
+  bool is_patch(const Op& op) const {
+    if (op.kind != OpKind::Where || !schedule_.layouts[op.result()] || !kernel_.type(op.operands[2]).is_scalar())
+      return false;
+    const ir::Shape& shape = kernel_.shape(op.result());
+    if (kernel_.shape(op.operands[1]) != shape || schedule_.layouts[op.result()].register_count() < 4) return false;
+    const std::vector<ValueId> tests = passes::conjuncts(kernel_, op.operands[0]);
+    return sole_user(op.operands[1]) && std::all_of(tests.begin(), tests.end(), [&](ValueId test) {
+             return hardest_position(facts_, test, shape, ~layout::Step{0}).has_value() &&
+                    (kernel_.type(test).is_scalar() || facts_.is_formula(test));
+           });
+  }
+
+  bool is_inlined(OpId id) {
+    const Op& op = kernel_[id];
+    const ValueId value = op.result();
+    if (op.op_class() == ir::OpClass::Leaf || is_view(op.kind) || op.kind == OpKind::Read || facts_.is_formula(value))
+      return true;
+    if (op.op_class() != ir::OpClass::Elementwise || op.kind == OpKind::Ptx || storage_.patches[value]) return false;
+    int size = 1;
+    for (const ValueId operand : op.operands) size += sizes_[operand];
+    const OpId user = sole_user(value);
+    if (!user || !kernel_[value].name.empty() || size > max_inline_size) return false;
+    // Inside a larger op's loop, it would be written out for lanes that all give the same.
+    const Op& consumer = kernel_[user];
+    const bool is_stretched = consumer.op_class() != ir::OpClass::Staging && consumer.kind != OpKind::Dot &&
+                              consumer.kind != OpKind::Take && kernel_.operand_shape(consumer) != kernel_.shape(value);
+    if (is_stretched || is_view(consumer.kind) || consumer.kind == OpKind::For || consumer.kind == OpKind::Iota ||
+        consumer.kind == OpKind::Take)
+      return false;
+    sizes_[value] = size;
+    return true;
+  }
+
+  bool continues_product(OpId id) const {
+    const Op& dot = kernel_[id];
+    return dot.operands.size() == 3 && passes::is_result_of(kernel_, dot.operands[2], OpKind::Dot) &&
+           sole_user(dot.operands[2]) && schedule_.frames[kernel_[dot.operands[2]].def] == schedule_.frames[id];
+  }
+
+  /// Products whose sum is only assigned to a cell run in that cell, which is then written from the first of them on.
+  void plan_assignment(OpId id) {
+    const ValueId cell = kernel_[id].operands[0];
+    const ValueId value = kernel_[id].operands[1];
+    int written = places_[id].begin;
+    if (passes::is_result_of(kernel_, value, OpKind::Dot) && sole_user(value) &&
+        kernel_.type(value) == kernel_.type(cell) && schedule_.layouts[cell] == schedule_.frames[kernel_[value].def]) {
+      OpId first = kernel_[value].def;
+      while (continues_product(first)) first = kernel_[kernel_[first].operands[2]].def;
+      const auto interferes = [&](OpId between) {
+        const Op& op = kernel_[between];
+        return op.op_class() == ir::OpClass::Control || (op.op_class() == ir::OpClass::Cell && op.operands[0] == cell);
+      };
+      if (std::none_of(order_.begin() + places_[first].begin, order_.begin() + written, interferes)) {
+        storage_.home[kernel_[first].result()] = cell;
+        written = places_[first].begin;
+      }
+    }
+    writes_[cell].push_back(written);
+  }
+
+  /// Users come later, so theirs are known. A `read` needs a copy if its cell changes while it is still wanted.
+  void find_last_use(OpId id) {
+    const ValueId value = kernel_[id].result();
+    if (!storage_.inlined[value]) return;
+    LastUse last;
+    for (const OpId user : storage_.users[value]) {
+      const Op& op = kernel_[user];
+      LastUse use{places_[user].end, op.kind == OpKind::Dot && (op.operands[0] == value || op.operands[1] == value)};
+      if (op.kind == OpKind::If) use.position = places_[user].begin;
+      if (op.kind == OpKind::For) ++use.position;
+      if (op.results.size() == 1 && storage_.inlined[op.result()]) {
+        use = last_uses_[op.result()];
+        use.moves_lanes = use.moves_lanes || is_view(op.kind);
+      }
+      // A use inside a loop happens again after everything else in that loop.
+      for (OpId outer = storage_.owners[user]; outer && outer != storage_.owners[id]; outer = storage_.owners[outer]) {
+        if (kernel_[outer].kind != OpKind::If) use.position = std::max(use.position, places_[outer].end + 1);
+      }
+      last = {std::max(last.position, use.position), last.moves_lanes || use.moves_lanes};
+    }
+    last_uses_[value] = last;
+    if (kernel_[id].kind != OpKind::Read) return;
+    const std::vector<int>& writes = writes_[kernel_[id].operands[0]];
+    const auto next = std::upper_bound(writes.begin(), writes.end(), places_[id].begin);
+    if (next != writes.end() && *next < last.position + (last.moves_lanes ? 1 : 0)) storage_.inlined[value] = false;
+  }
+
+  const ir::Kernel& kernel_;
+  const passes::Schedule& schedule_;
+  const passes::Facts& facts_;
+  Storage storage_;
+  std::vector<OpId> order_;
+  IdMap<OpId, Place> places_;
+  IdMap<ValueId, int> sizes_;
+  IdMap<ValueId, LastUse> last_uses_;
+  IdMap<ValueId, std::vector<int>> writes_;  ///< For each cell, in order.
+};
+
+}  // namespace
+
+Storage plan_storage(const ir::Kernel& kernel, const passes::Schedule& schedule, const passes::Facts& facts) {
+  return StoragePlanner(kernel, schedule, facts).run();
+}
+
+std::optional<layout::Step> hardest_position(const passes::Facts& facts, ValueId test, const ir::Shape& shape,
+                                             layout::Step steps) {
+  layout::Step position = 0;
+  for (int axis = 0; axis < std::ssize(shape); ++axis) {
+    const layout::Step reach = layout::combined(layout::axis_steps(shape, axis)) & steps;
+    if (reach == 0) continue;
+    const std::optional<int64_t> slope = facts.test_slope(test, axis);
+    if (!slope) return std::nullopt;
+    if (*slope > 0) position |= reach;
+  }
+  return position;
+}
+
+}  // namespace tile::lower

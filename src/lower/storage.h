@@ -1,0 +1,29 @@
+// Decides which values get variables of their own, which are written out where they are used, and which share.
+#pragma once
+
+#include "passes/context.h"
+
+namespace tile::lower {
+
+struct Storage {
+  /// Computed where it is used. An inlined `read` names its cell.
+  IdMap<ir::ValueId, bool> inlined;
+
+  /// For a `dot`, the cell or the earlier product whose registers it accumulates in.
+  IdMap<ir::ValueId, ir::ValueId> home;
+
+  /// A `where` that only fills masked lanes, and is skipped when its block has none.
+  IdMap<ir::ValueId, bool> patches;
+
+  IdMap<ir::ValueId, std::vector<ir::OpId>> users;
+  IdMap<ir::OpId, ir::OpId> owners;  ///< The op whose region holds each op.
+};
+
+Storage plan_storage(const ir::Kernel& kernel, const passes::Schedule& schedule, const passes::Facts& facts);
+
+/// For a test that changes steadily along each axis, the position in a block of `shape`, among those that `steps`
+/// reach, where it fails first. If it holds there, it holds in all of them.
+std::optional<layout::Step> hardest_position(const passes::Facts& facts, ir::ValueId test, const ir::Shape& shape,
+                                             layout::Step steps);
+
+}  // namespace tile::lower

@@ -1,0 +1,88 @@
+// Thread IR: the statements that each thread of a thread block runs.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "lower/code.h"
+#include "tile/core/kernel_call.h"
+
+namespace tile::lower {
+
+/// Memory that several threads use. `place_barriers` orders conflicting touches.
+struct Touch {
+  enum class Space : uint8_t { Shared, Global };
+  enum class Mode : uint8_t {
+    Read,
+    Write,
+    Commute,  ///< An atomic whose order among its like does not matter.
+    Settled,  ///< Writes that were already ordered, but that later users must wait for.
+  };
+  Space space = Space::Shared;
+  int id = 0;  ///< A shared buffer, or a group of parameters that may overlap.
+  Mode mode = Mode::Read;
+
+  friend auto operator<=>(const Touch&, const Touch&) = default;
+};
+
+struct Statement {
+  enum class Kind : uint8_t {
+    Comment,   ///< `text`.
+    Declare,   ///< `target`, of type `text`, an array if `count` is not 0, set to `value` if there is one.
+    Buffer,    ///< Declares `target` as the address of shared buffer `touch.id`.
+    Assign,    ///< `target` = `value`.
+    Call,      ///< `value`.
+    Assembly,  ///< On a GPU, the instruction `text` sets `target` from the arguments of `value`.
+    If,        ///< `value`, `body`, `otherwise`.
+    For,       ///< Counts `target` from `first` by `step` while `value` holds. `count` is an `Unroll`.
+    Loop,      ///< Repeats `body`.
+    Block,     ///< `body`, as a scope.
+    Break,
+    Continue,
+    Return,
+    Goto,   ///< To the label `text`.
+    Label,  ///< `text`.
+    Barrier,
+    Touch,  ///< What follows uses `touch`. Gone after `place_barriers`.
+  };
+  enum Unroll : uint8_t { AsCompilerLikes, Never, Fully };
+
+  Kind kind = Kind::Comment;
+  std::string text;
+  Code target;
+  Code value;
+  Code first;
+  Code step;
+  int64_t count = 0;
+  Touch touch;
+  std::vector<Statement> body;
+  std::vector<Statement> otherwise;
+
+  bool repeats() const { return kind == Kind::For || kind == Kind::Loop; }
+  bool jumps() const {
+    return kind == Kind::Break || kind == Kind::Continue || kind == Kind::Return || kind == Kind::Goto;
+  }
+};
+
+using Statements = std::vector<Statement>;
+
+struct SharedBuffer {
+  int64_t bytes = 0;
+  int64_t offset = 0;  ///< Set by `allocate_shared`.
+};
+
+struct Parameter {
+  std::string type;
+  std::string name;
+  KernelArg arg;
+};
+
+struct ThreadKernel {
+  std::vector<Parameter> parameters;
+  std::vector<SharedBuffer> buffers;
+  Statements body;
+  int threads = 0;
+  int64_t shared_bytes = 0;
+};
+
+}  // namespace tile::lower

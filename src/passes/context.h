@@ -1,0 +1,87 @@
+// What the passes share: the target, the knobs, and the schedule that they fill in for lowering.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "ir/ir.h"
+#include "ir/knobs.h"
+#include "layout/fragments.h"
+#include "layout/shared_layout.h"
+#include "passes/facts.h"
+#include "support/remarks.h"
+#include "target/target.h"
+
+namespace tile::passes {
+
+/// How a load, store or atomic reaches global memory.
+struct AccessPlan {
+  int axis = -1;          ///< The axis along which addresses are nearest to each other. -1 for a scalar.
+  int width = 1;          ///< How many neighbours along it one instruction may move.
+  bool aligned = true;    ///< Whether each run of `width` is known to start on a multiple of its size.
+  bool is_async = false;  ///< A load that goes straight to shared memory.
+};
+
+/// Which program each thread block runs. Unless this says otherwise, the last grid axis varies fastest.
+struct GridOrder {
+  static constexpr int band = 8;
+
+  /// If set, these two axes vary fastest, in bands of `band` rows, so that programs that run together share operands.
+  int row_axis = -1;
+  int column_axis = -1;
+  int reversed_axis = -1;  ///< Runs last first, because its later programs take longer.
+};
+
+struct Schedule {
+  GridOrder grid;
+  bool chains_products = false;  ///< One product's result is another's left operand.
+  IdMap<ir::OpId, layout::ProductShape> products;
+  IdMap<ir::OpId, AccessPlan> accesses;
+  IdMap<ir::OpId, layout::Layout> frames;           ///< How an op's lanes are dealt to threads.
+  IdMap<ir::ValueId, layout::Layout> layouts;       ///< Of each block that is in registers.
+  IdMap<ir::ValueId, layout::SharedLayout> shared;  ///< Of each result of `stage` or `ring`.
+};
+
+struct PassContext {
+  Target target;
+  Knobs knobs;
+  bool debug = false;
+  bool has_presence = true;  ///< Until masks have been inferred.
+  Assumptions assumptions;
+  std::vector<Expr> guards;
+  Schedule schedule;
+  Remarks remarks;
+
+  void require(const Expr& guard) {
+    for (const Expr& known : guards) {
+      if (same(known, guard)) return;
+    }
+    guards.push_back(guard);
+  }
+
+  /// Requires that `value` be small enough for `Assumptions::narrow`.
+  void require_narrow(const Expr& value, bool may_be_negative) {
+    require(Expr::apply(ExprOp::Le, {value, Assumptions::narrow_limit}));
+    if (may_be_negative) require(Expr::apply(ExprOp::Ge, {value, -Assumptions::narrow_limit}));
+  }
+
+  void decided(const ir::Op& op, std::string text) {
+    remarks.push_back({Remark::Kind::Decided, op.location.range, std::move(text)});
+  }
+  void declined(const ir::Op& op, std::string text) {
+    remarks.push_back({Remark::Kind::Declined, op.location.range, std::move(text)});
+  }
+};
+
+/// The bytes that an element takes in shared memory, and the most that one access may move.
+inline int shared_element_bytes(DType dtype) { return (bit_width(dtype) + 7) / 8; }
+inline int shared_vector_bytes(DType dtype) { return dtype == DType::Bool || bit_width(dtype) < 8 ? 1 : 16; }
+
+/// The lowest-numbered parameter whose memory may overlap this one's, through any chain of `@alias`.
+int alias_group(const Signature& signature, int param);
+
+/// Whether nothing in the kernel can change this parameter's memory.
+bool is_read_only(const Signature& signature, int param);
+
+}  // namespace tile::passes

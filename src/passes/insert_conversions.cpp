@@ -1,0 +1,135 @@
+#include "passes/insert_conversions.h"
+
+#include <algorithm>
+#include <map>
+
+#include "ir/builder.h"
+#include "passes/frames.h"
+#include "passes/simplify.h"
+
+namespace tile::passes {
+namespace {
+
+using ir::Op;
+using ir::OpId;
+using ir::OpKind;
+using ir::ValueId;
+using layout::Layout;
+using layout::Side;
+
+/// The most that a thread spends on keeping a left operand in registers for a whole loop.
+constexpr int max_resident_bits = 32 * 32;
+
+class ConversionInserter {
+ public:
+  ConversionInserter(ir::Kernel& kernel, PassContext& context)
+      : kernel_(kernel), context_(context), schedule_(context.schedule), builder_(kernel) {}
+
+  ir::Region visit(const ir::Region& region) {
+    const auto outer_moves = moves_;
+    builder_.open();
+    for (const OpId id : region.ops) visit(id);
+    moves_ = outer_moves;
+    return {region.params, builder_.close().ops};
+  }
+
+ private:
+  void visit(OpId id) {
+    Op& op = kernel_[id];
+    const int repeats = op.kind == OpKind::For || op.kind == OpKind::Loop ? 1 : 0;
+    loop_depth_ += repeats;
+    for (ir::Region& inner : op.regions) inner = visit(inner);
+    loop_depth_ -= repeats;
+    builder_.location = op.location;
+    const Layout frame = schedule_.frames[id];
+    if (op.kind == OpKind::Var) {
+      schedule_.frames[id] = schedule_.layouts[op.result()];
+    } else if (op.op_class() == ir::OpClass::Cell && !kernel_.type(op.operands[0]).is_scalar()) {
+      schedule_.frames[id] = schedule_.layouts[op.operands[0]];
+    }
+    for (size_t k = 0; k < op.operands.size() && frame; ++k) {
+      if (const auto map = operand_map(kernel_, op, k)) {
+        op.operands[k] = held_as(op.operands[k], schedule_.frames[id].through(*map));
+      } else if (op.kind == OpKind::Dot) {
+        op.operands[k] = product_operand(id, k == 0 ? Side::Left : Side::Right);
+      }
+    }
+    builder_.keep(id);
+    // From here on a result has the layout that its op gives it. Each use converts it if it expected another.
+    for (const ValueId result : op.results) {
+      loop_depths_[result] = loop_depth_;
+      if (!schedule_.layouts[result]) continue;
+      if (const auto map = result_map(kernel_, op)) schedule_.layouts[result] = schedule_.frames[id].through(*map);
+    }
+  }
+
+  ValueId held_as(ValueId value, const Layout& wanted) {
+    const Layout& actual = schedule_.layouts.get(value);
+    return !actual || same_threads(actual, wanted) ? value : convert(value, wanted);
+  }
+
+  ValueId convert(ValueId value, const Layout& wanted) {
+    const auto [entry, is_new] = moves_.try_emplace({value, wanted.threads});
+    if (is_new) {
+      entry->second = builder_.value(OpKind::Convert, {value}, kernel_.type(value));
+      kernel_[entry->second].name = kernel_[value].name;
+      schedule_.layouts[entry->second] = schedule_.frames[kernel_[entry->second].def] = wanted;
+    }
+    return entry->second;
+  }
+
+  ValueId product_operand(OpId dot, Side side) {
+    const ValueId value = kernel_[dot].operands[side == Side::Left ? 0 : 1];
+    const ir::Type type = kernel_.type(value);
+    const layout::ProductShape product = schedule_.products[dot];
+    const Layout fragments =
+        operand_layout(schedule_.frames[dot], kernel_.shape(kernel_[dot].result()), type.shape, side, product);
+    Layout held = schedule_.layouts[value];
+    if (product.uses_tensor_cores()) {
+      if (held && same_threads(held, fragments)) return value;
+      const bool is_small = fragments.register_count() * bit_width(type.dtype) <= max_resident_bits;
+      if (is_small && (!held || (side == Side::Left && loop_depths_[value] < loop_depth_)))
+        return convert(value, fragments);
+    }
+    if (!held) held = layout::blocked(type.shape, type.rank() - 1, 128 / bit_width(type.dtype), context_.knobs.warps);
+
+    const layout::Steps order = staging_order(type, held, side, product);
+    const int bytes = shared_element_bytes(type.dtype);
+    const ValueId staged = builder_.value(OpKind::Stage, {value}, type);
+    schedule_.frames[kernel_[staged].def] = held;
+    schedule_.shared[staged] =
+        swizzled(order, bytes, vector_access(held, order, bytes), read_access(fragments, order, bytes));
+    return staged;
+  }
+
+  /// Rows are stored as their writer holds them. Only 8-bit fragments need them to run along the summed axis, since
+  /// `ldmatrix` transposes 16-bit ones, and wider ones are read a word at a time.
+  static layout::Steps staging_order(const ir::Type& type, const Layout& held, Side side,
+                                     layout::ProductShape product) {
+    const int summed = layout::summed_axis(type.shape, side);
+    const layout::Steps along = layout::axis_steps(type.shape, summed);
+    const layout::Steps across = layout::axis_steps(type.shape, 2 * type.rank() - 3 - summed);
+    const layout::Steps batch = type.rank() == 3 ? layout::axis_steps(type.shape, 0) : layout::Steps{};
+    const layout::Step fastest = layout::joined(held.registers, held.threads)[0];
+    const bool runs_across = !across.empty() && (fastest == across[0] || held.threads[0] == across[0]) &&
+                             !(product.uses_tensor_cores() && product.element_bits == 8);
+    return layout::joined(runs_across ? layout::joined(across, along) : layout::joined(along, across), batch);
+  }
+
+  ir::Kernel& kernel_;
+  PassContext& context_;
+  Schedule& schedule_;
+  ir::Builder builder_;
+  int loop_depth_ = 0;
+  IdMap<ValueId, int> loop_depths_;
+  std::map<std::pair<ValueId, layout::Steps>, ValueId> moves_;
+};
+
+}  // namespace
+
+void insert_conversions(ir::Kernel& kernel, PassContext& context) {
+  kernel.body = ConversionInserter(kernel, context).visit(kernel.body);
+  hoist_invariants(kernel);
+}
+
+}  // namespace tile::passes

@@ -1,0 +1,441 @@
+#include "passes/pipeline_loops.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "ir/builder.h"
+#include "passes/simplify.h"
+
+namespace tile::passes {
+namespace {
+
+using ir::Op;
+using ir::OpId;
+using ir::OpKind;
+using ir::ValueId;
+
+constexpr int64_t max_slices = 8;
+const ir::Type index_type{DType::I64, {}};
+const ir::Type slot_type{DType::I32, {}};
+
+/// One operand that is staged through a ring.
+struct Stream {
+  OpId stage;
+  ValueId ring;
+  bool is_async = false;
+};
+
+/// The ops of a loop's body that make its streams' blocks, in order. Loads and what they need run early, and arithmetic
+/// on what they load runs late, so that nothing waits for memory in between.
+struct Producers {
+  std::set<OpId> all;
+  std::set<OpId> early;
+};
+
+class LoopPipeliner {
+ public:
+  LoopPipeliner(ir::Builder& builder, PassContext& context, OpId loop, const IdMap<ValueId, std::vector<OpId>>& users,
+                const Facts& facts)
+      : kernel_(builder.kernel()),
+        builder_(builder),
+        context_(context),
+        schedule_(context.schedule),
+        users_(users),
+        facts_(facts),
+        loop_(loop),
+        body_(kernel_[loop].regions[0].ops),
+        counter_(kernel_[loop].regions[0].params[0]),
+        in_body_(body_.begin(), body_.end()) {}
+
+  /// Appends the loop, pipelined if it can be. Says whether it was.
+  bool run(int slots) {
+    find_streams();
+    if (streams_.empty()) {
+      builder_.keep(loop_);
+      return false;
+    }
+    slots_ = slots;
+    builder_.location = kernel_[loop_].location;
+    start();
+    kernel_[loop_].regions[0].ops = trip();
+    builder_.keep(loop_);
+    builder_.location = kernel_[loop_].location;
+    if (has_async()) builder_.append(OpKind::Await, {});
+    std::vector<ValueId> rings;
+    for (const Stream& stream : streams_) rings.push_back(stream.ring);
+    builder_.append(OpKind::Release, rings);
+    context_.decided(kernel_[loop_],
+                     fmt::format("pipelined through {} with {} stages", has_async() ? "cp.async" : "registers", slots));
+    return true;
+  }
+
+ private:
+  using Clones = std::map<ValueId, ValueId>;
+
+  void find_streams() {
+    bool jumps = false;
+    kernel_.walk(kernel_[loop_].regions[0], [&](OpId, const Op& op) {
+      jumps = jumps || op.kind == OpKind::Break || op.kind == OpKind::Continue || op.kind == OpKind::Return;
+    });
+    const Op& step = kernel_.def(kernel_[loop_].operands[2]);
+    counts_down_ = step.kind == OpKind::Const && static_cast<int64_t>(step.attrs.bits) < 0;
+    for (const OpId id : body_) {
+      if (kernel_[id].kind != OpKind::Stage) continue;
+      std::set<OpId> needed;
+      const std::string obstacle = jumps ? "the loop can be left early" : collect(kernel_[id].operands[0], needed);
+      const auto is_load = [&](OpId op) { return kernel_[op].kind == OpKind::Load; };
+      if (!obstacle.empty()) {
+        if (!needs_product(needed)) context_.declined(kernel_[id], "not pipelined: " + obstacle);
+      } else if (std::any_of(needed.begin(), needed.end(), is_load)) {
+        streams_.push_back({id, {}, can_copy_async(id)});
+        producers_.all.insert(needed.begin(), needed.end());
+      }
+    }
+    for (const OpId id : producers_.all) {
+      if (kernel_[id].kind == OpKind::Load) collect(kernel_[id].result(), producers_.early);
+    }
+  }
+
+  bool needs_product(const std::set<OpId>& ops) const {
+    return std::any_of(ops.begin(), ops.end(), [&](OpId op) { return kernel_[op].kind == OpKind::Dot; });
+  }
+
+  /// Adds the body's ops that `value` needs. Gives the reason if one of them cannot run on an earlier trip.
+  std::string collect(ValueId value, std::set<OpId>& ops) const {
+    std::string obstacle;
+    for (std::vector<ValueId> pending = {value}; !pending.empty();) {
+      const OpId id = kernel_[pending.back()].def;
+      pending.pop_back();
+      if (!in_body_.contains(id) || !ops.insert(id).second) continue;
+      const Op& op = kernel_[id];
+      if (op.kind == OpKind::Load && !is_read_only(kernel_.signature, op.attrs.param)) {
+        obstacle = fmt::format("`{}` may be written by this kernel", kernel_.signature.params[op.attrs.param].name);
+      } else if (op.kind != OpKind::Load && op.kind != OpKind::Convert &&
+                 (!is_pure(op.kind) || !op.regions.empty() || op.kind == OpKind::Dot)) {
+        obstacle = "the operand depends on earlier trips";
+      }
+      pending.insert(pending.end(), op.operands.begin(), op.operands.end());
+    }
+    return obstacle;
+  }
+
+  bool can_copy_async(OpId stage) const {
+    const OpId id = kernel_[kernel_[stage].operands[0]].def;
+    const Op& load = kernel_[id];
+    if (!context_.target.has_async_copy() || load.kind != OpKind::Load || users_[load.result()].size() != 1 ||
+        schedule_.accesses[id].axis < 0)
+      return false;
+    const Op& other = kernel_.def(load.data());
+    const AccessPlan& plan = schedule_.accesses[id];
+    const layout::SharedLayout& shared = schedule_.shared[kernel_[stage].result()];
+    const layout::Steps along = layout::axis_steps(kernel_.shape(load.result()), plan.axis);
+    const int vector = 1 << vector_access(schedule_.frames[id], shared.order, shared.element_bytes).registers.size();
+    // A copy can only be cut short at its end.
+    const auto cuts_end = [&](ValueId test) {
+      return !varies_along(kernel_, test, plan.axis) ||
+             (kernel_.def(test).kind == OpKind::Lt && facts_.test_slope(test, plan.axis) == 1 &&
+              bit_width(kernel_.dtype(kernel_.def(test).operands[0])) >= 32);
+    };
+    const std::vector<ValueId> tests = conjuncts(kernel_, load.mask());
+    return std::all_of(tests.begin(), tests.end(), cuts_end) && other.kind == OpKind::Const && other.attrs.bits == 0 &&
+           plan.aligned && !along.empty() && along[0] == shared.order[0] && vector <= plan.width &&
+           vector * shared.element_bytes >= 4;
+  }
+
+  bool has_async() const {
+    return std::any_of(streams_.begin(), streams_.end(), [](const Stream& stream) { return stream.is_async; });
+  }
+
+  int lead() const { return std::max(slots_ - 1, 1); }  ///< How many trips ahead the loads run.
+
+  ValueId number(int64_t value, const ir::Type& type) { return builder_.constant(Scalar::from_int(type.dtype, value)); }
+
+  ValueId named(ValueId value, std::string name) {
+    kernel_[value].name = std::move(name);
+    return value;
+  }
+
+  /// The counter's value `trips` after `from`.
+  ValueId later(ValueId from, ValueId trips) {
+    const ValueId distance = builder_.value(OpKind::Mul, {trips, kernel_[loop_].operands[2]}, index_type);
+    const std::string& name = kernel_[counter_].name;
+    return named(builder_.value(OpKind::Add, {from, distance}, index_type), name.empty() ? "next" : "next_" + name);
+  }
+
+  ValueId clone(OpId id, Clones& clones, ValueId exists) {
+    const Op& op = kernel_[id];
+    std::vector<ValueId> operands = op.operands;
+    for (ValueId& operand : operands) {
+      if (clones.contains(operand)) operand = clones[operand];
+    }
+    builder_.location = op.location;
+    if (op.kind == OpKind::Load) {
+      operands[0] = builder_.value(OpKind::And, {exists, operands[0]}, kernel_.type(operands[0]));
+      if (const layout::Layout mask = schedule_.layouts[kernel_.def(operands[0]).operands[1]]) {
+        schedule_.layouts[operands[0]] = schedule_.frames[kernel_[operands[0]].def] = mask;
+      }
+    }
+    const ValueId copy = builder_.value(op.kind, operands, kernel_.type(op.result()), op.attrs);
+    const OpId made = kernel_[copy].def;
+    kernel_[copy].name = kernel_[op.result()].name;
+    schedule_.layouts[copy] = layout::Layout(schedule_.layouts[op.result()]);
+    schedule_.frames[made] = layout::Layout(schedule_.frames[id]);
+    schedule_.accesses[made] = AccessPlan(schedule_.accesses[id]);
+    return clones[op.result()] = copy;
+  }
+
+  ValueId slot(const Stream& stream, ValueId index) {
+    return builder_.value(OpKind::Slot, {stream.ring, index}, kernel_.type(stream.ring));
+  }
+
+  void put(const Stream& stream, ValueId index, Clones& clones) {
+    const ValueId block = clones[kernel_[stream.stage].operands[0]];
+    builder_.location = kernel_[stream.stage].location;
+    const OpId id = builder_.append(OpKind::Put, {slot(stream, index), block});
+    schedule_.frames[id] = layout::Layout(schedule_.frames[stream.stage]);
+    if (stream.is_async) schedule_.accesses[kernel_[block].def].is_async = true;
+  }
+
+  /// Starts the loads of the trip whose counter is `at`.
+  Clones issue(ValueId at, ValueId index) {
+    const ValueId end = kernel_[loop_].operands[1];
+    const ValueId exists =
+        builder_.value(OpKind::Lt, counts_down_ ? std::vector{end, at} : std::vector{at, end}, {DType::Bool, {}});
+    Clones clones = {{counter_, at}};
+    for (const OpId id : body_) {
+      if (producers_.early.contains(id)) clone(id, clones, exists);
+    }
+    for (const Stream& stream : streams_) {
+      if (stream.is_async) put(stream, index, clones);
+    }
+    if (has_async()) builder_.append(OpKind::Commit, {});
+    return clones;
+  }
+
+  /// Writes to its slot what came through registers.
+  void finish(Clones& clones, ValueId index) {
+    for (const OpId id : body_) {
+      if (producers_.all.contains(id) && !producers_.early.contains(id)) clone(id, clones, {});
+    }
+    for (const Stream& stream : streams_) {
+      if (!stream.is_async) put(stream, index, clones);
+    }
+  }
+
+  void publish() {
+    if (has_async()) builder_.append(OpKind::Await, {}, {}, {.param = lead() - 1});
+    builder_.append(OpKind::Sync, {});
+  }
+
+  /// Before the loop: fills the slots of its first trips.
+  void start() {
+    // With one slot, a copy could not start until the trip's reads are over.
+    for (Stream& stream : streams_) {
+      stream.is_async = stream.is_async && slots_ > 1;
+      const ValueId staged = kernel_[stream.stage].result();
+      stream.ring = builder_.value(OpKind::Ring, {}, kernel_.type(staged), {.param = slots_});
+      schedule_.shared[stream.ring] = layout::SharedLayout(schedule_.shared[staged]);
+      kernel_[stream.ring].name = source_name(stream);
+    }
+    const ValueId first = kernel_[loop_].operands[0];
+    if (lead() == 1) {
+      Clones clones = issue(first, number(0, slot_type));
+      finish(clones, number(0, slot_type));
+    } else {
+      const std::vector<ValueId> bounds = {number(0, index_type), number(lead(), index_type), number(1, index_type)};
+      const ValueId early = named(builder_.open({index_type})[0], "early");
+      const ValueId index = builder_.value(OpKind::Cast, {early}, slot_type);
+      Clones clones = issue(later(first, early), index);
+      finish(clones, index);
+      builder_.append(OpKind::For, bounds, {}, {.label = -1}, {builder_.close()});
+    }
+    publish();
+    current_ = named(builder_.value(OpKind::Var, {number(0, slot_type)}, slot_type), "slot");
+    sliced_ = find_sliced_product();
+    for (size_t side = 0; side < 2 && sliced_; ++side) {
+      const ValueId first_slice = fetch(side, number(0, slot_type), 0);
+      carried_[side] =
+          named(builder_.value(OpKind::Var, {first_slice}, kernel_.type(first_slice)), side == 0 ? "left" : "right");
+      give_layout(carried_[side], schedule_.layouts[first_slice]);
+    }
+  }
+
+  std::string source_name(const Stream& stream) const {
+    const Op& source = kernel_.def(kernel_[stream.stage].operands[0]);
+    return source.kind == OpKind::Load ? kernel_.signature.params[source.attrs.param].name
+                                       : kernel_[source.result()].name;
+  }
+
+  void give_layout(ValueId value, layout::Layout layout) {
+    schedule_.frames[kernel_[value].def] = layout;
+    schedule_.layouts[value] = std::move(layout);
+  }
+
+  const Stream* stream_of(ValueId staged) const {
+    const auto found =
+        std::find_if(streams_.begin(), streams_.end(), [&](const Stream& s) { return s.stage == kernel_[staged].def; });
+    return found == streams_.end() ? nullptr : &*found;
+  }
+
+  int64_t slice_count(OpId dot) const {
+    return kernel_.shape(kernel_[dot].operands[0]).back() / schedule_.products[dot].k;
+  }
+
+  OpId find_sliced_product() const {
+    if (streams_.size() != 2) return {};
+    const OpId dot = users_[kernel_[streams_[0].stage].result()][0];
+    const bool reads_both =
+        stream_of(kernel_[dot].operands[0]) != nullptr && stream_of(kernel_[dot].operands[1]) != nullptr;
+    const bool is_worth_it =
+        schedule_.products[dot].uses_tensor_cores() && slice_count(dot) > 1 && slice_count(dot) <= max_slices;
+    return reads_both && is_worth_it && in_body_.contains(dot) ? dot : OpId{};
+  }
+
+  ValueId fetch(size_t operand, ValueId index, int64_t slice) {
+    const Op& dot = kernel_[sliced_];
+    const layout::Side side = operand == 0 ? layout::Side::Left : layout::Side::Right;
+    const layout::ProductShape product = schedule_.products[sliced_];
+    ir::Type type = kernel_.type(dot.operands[operand]);
+    const int axis = layout::summed_axis(type.shape, side);
+    type.shape[axis] = product.k;
+    std::vector<int64_t> starts(type.shape.size());
+    starts[axis] = slice * product.k;
+    const ValueId part =
+        builder_.value(OpKind::Fetch, {slot(*stream_of(dot.operands[operand]), index)}, type, {.axes = starts});
+    give_layout(part,
+                operand_layout(schedule_.frames[sliced_], kernel_.shape(dot.result()), type.shape, side, product));
+    return named(part, operand == 0 ? "left" : "right");
+  }
+
+  /// The slot `count` after `index`.
+  ValueId slot_after(ValueId index, int count, std::string name) {
+    if (slots_ == 1) return index;
+    if (slots_ == 2)
+      return named(builder_.value(OpKind::Xor, {index, number(1, slot_type)}, slot_type), std::move(name));
+    const ValueId wraps = builder_.value(OpKind::Le, {number(slots_ - count, slot_type), index}, {DType::Bool, {}});
+    const ValueId step =
+        builder_.value(OpKind::Where, {wraps, number(count - slots_, slot_type), number(count, slot_type)}, slot_type);
+    return named(builder_.value(OpKind::Add, {index, step}, slot_type), std::move(name));
+  }
+
+  std::vector<OpId> trip() {
+    builder_.open();
+    builder_.location = kernel_[loop_].location;
+    const ValueId index = slots_ == 1 ? number(0, slot_type) : builder_.value(OpKind::Read, {current_}, slot_type);
+    const ValueId free = slot_after(index, lead(), "free_slot");
+    Clones clones = issue(later(counter_, number(lead(), index_type)), free);
+    const auto advance = [&] {
+      if (slots_ == 1) builder_.append(OpKind::Sync, {});
+      finish(clones, free);
+      publish();
+      const ValueId next = slots_ == 2 ? free : slot_after(index, 1, "next_slot");
+      builder_.append(OpKind::Assign, {current_, next});
+      return next;
+    };
+    for (const OpId id : body_) {
+      Op& op = kernel_[id];
+      if (id == sliced_) {
+        multiply_in_slices(index, advance);
+        continue;
+      }
+      if (op.kind == OpKind::Stage && stream_of(op.result()) != nullptr) {
+        op.kind = OpKind::Slot;
+        op.operands = {stream_of(op.result())->ring, index};
+      }
+      builder_.keep(id);
+    }
+    if (!sliced_) advance();
+    return builder_.close().ops;
+  }
+
+  template <class Advance>
+  void multiply_in_slices(ValueId index, const Advance& advance) {
+    Op& dot = kernel_[sliced_];
+    builder_.location = dot.location;
+    std::vector<ValueId> operands = dot.operands;
+    for (size_t side = 0; side < 2; ++side) {
+      operands[side] = builder_.value(OpKind::Read, {carried_[side]}, kernel_.type(carried_[side]));
+      give_layout(operands[side], schedule_.layouts[carried_[side]]);
+    }
+    for (int64_t slice = 1; slice < slice_count(sliced_); ++slice) {
+      const std::vector<ValueId> next = {fetch(0, index, slice), fetch(1, index, slice)};
+      const ValueId sum = builder_.value(OpKind::Dot, operands, kernel_.type(dot.result()), dot.attrs);
+      give_layout(sum, schedule_.frames[sliced_]);
+      schedule_.products[kernel_[sum].def] = layout::ProductShape(schedule_.products[sliced_]);
+      operands = {next[0], next[1], sum};
+    }
+    const ValueId next_index = advance();
+    builder_.location = dot.location;
+    for (size_t side = 0; side < 2; ++side) {
+      const OpId assign = builder_.append(OpKind::Assign, {carried_[side], fetch(side, next_index, 0)});
+      schedule_.frames[assign] = layout::Layout(schedule_.layouts[carried_[side]]);
+    }
+    dot.operands = operands;
+    builder_.keep(sliced_);
+  }
+
+  ir::Kernel& kernel_;
+  ir::Builder& builder_;
+  PassContext& context_;
+  Schedule& schedule_;
+  const IdMap<ValueId, std::vector<OpId>>& users_;
+  const Facts& facts_;
+  OpId loop_;
+  std::vector<OpId> body_;
+  ValueId counter_;
+  std::set<OpId> in_body_;
+  bool counts_down_ = false;
+  std::vector<Stream> streams_;
+  Producers producers_;
+  int slots_ = 0;
+  ValueId current_;  ///< The cell that says which slot this trip reads.
+  OpId sliced_;
+  ValueId carried_[2];  ///< Cells with the fragments of the sliced product's first slice.
+};
+
+class Pipeliner {
+ public:
+  Pipeliner(ir::Kernel& kernel, PassContext& context, int slots)
+      : kernel_(kernel),
+        context_(context),
+        builder_(kernel),
+        users_(find_users(kernel)),
+        facts_(kernel, context.assumptions),
+        slots_(slots) {}
+
+  ir::Region visit(const ir::Region& region) {
+    builder_.open();
+    for (const OpId id : region.ops) {
+      for (ir::Region& inner : kernel_[id].regions) inner = visit(inner);
+      if (kernel_[id].kind != OpKind::For) {
+        builder_.keep(id);
+      } else if (LoopPipeliner(builder_, context_, id, users_, facts_).run(slots_)) {
+        context_.knobs.stages = slots_;
+      }
+    }
+    return {region.params, builder_.close().ops};
+  }
+
+ private:
+  ir::Kernel& kernel_;
+  PassContext& context_;
+  ir::Builder builder_;
+  IdMap<ValueId, std::vector<OpId>> users_;
+  Facts facts_;
+  int slots_;
+};
+
+}  // namespace
+
+void pipeline_loops(ir::Kernel& kernel, PassContext& context) {
+  // Registers hold one trip's loads, so without asynchronous copies a third slot would stay empty.
+  const int most = context.target.has_async_copy() ? context.knobs.stages : std::min(context.knobs.stages, 2);
+  context.knobs.stages = 0;
+  kernel.body = Pipeliner(kernel, context, most).visit(kernel.body);
+  remove_dead_code(kernel);
+}
+
+}  // namespace tile::passes

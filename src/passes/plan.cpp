@@ -1,0 +1,128 @@
+#include "passes/plan.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <bit>
+
+namespace tile::passes {
+namespace {
+
+using ir::Op;
+using ir::OpId;
+using ir::OpKind;
+using ir::ValueId;
+using layout::ProductShape;
+
+constexpr int max_warps = 32;
+
+struct Instruction {
+  DType dtype;
+  int first_sm;
+  ProductShape shape;
+};
+
+/// The larger of a type's instructions comes first.
+constexpr Instruction instructions[] = {
+    {DType::F16, 80, {16, 8, 16, 16}}, {DType::F16, 75, {16, 8, 8, 16}}, {DType::BF16, 80, {16, 8, 16, 16}},
+    {DType::F32, 80, {16, 8, 8, 32}},  {DType::I8, 80, {16, 8, 32, 8}},  {DType::I8, 75, {8, 8, 16, 8}},
+    {DType::U8, 80, {16, 8, 32, 8}},   {DType::U8, 75, {8, 8, 16, 8}},
+};
+
+ProductShape choose_instruction(const ir::Kernel& kernel, const Op& dot, PassContext& context) {
+  const ir::Type& left = kernel.type(dot.operands[0]);
+  const int64_t m = left.shape[left.rank() - 2];
+  const int64_t k = left.shape.back();
+  const int64_t n = kernel.shape(dot.result()).back();
+  std::string reason = fmt::format("{} has no tensor cores for {}", context.target.name(), name_of(left.dtype));
+  for (const Instruction& instruction : instructions) {
+    const ProductShape& shape = instruction.shape;
+    if (instruction.dtype != left.dtype || instruction.first_sm > context.target.sm) continue;
+    if (left.dtype == DType::F32 && dot.attrs.precision != ir::Precision::Tf32) {
+      reason = "f32 uses tensor cores only with `precision = tf32`";
+    } else if (m < shape.m || n < shape.n || k < shape.k) {
+      reason =
+          fmt::format("tensor cores need blocks of at least {} x {} and {} x {}", shape.m, shape.k, shape.k, shape.n);
+    } else {
+      context.decided(dot, fmt::format("`dot` uses mma.m{}n{}k{}", shape.m, shape.n, shape.k));
+      return shape;
+    }
+  }
+  context.declined(dot, "`dot` runs on plain multiply-adds: " + reason);
+  return {0, 0, static_cast<int>(std::min<int64_t>(k, 4)), bit_width(left.dtype)};
+}
+
+/// Whether some product's result, lane for lane, becomes another's left operand.
+bool chains_products(const ir::Kernel& kernel) {
+  IdMap<ValueId, bool> from_product;
+  bool chains = false;
+  kernel.walk(kernel.body, [&](OpId, const Op& op) {
+    const bool any =
+        std::any_of(op.operands.begin(), op.operands.end(), [&](ValueId v) { return from_product.get(v); });
+    if (op.kind == OpKind::Dot) chains = chains || from_product[op.operands[0]];
+    if (op.kind == OpKind::Assign) from_product[op.operands[0]] = any;
+    const bool keeps_lanes = op.op_class() == ir::OpClass::Elementwise || op.op_class() == ir::OpClass::Cell;
+    for (const ValueId result : op.results) from_product[result] = op.kind == OpKind::Dot || (keeps_lanes && any);
+  });
+  return chains;
+}
+
+int choose_warps(const ir::Kernel& kernel, const Schedule& schedule) {
+  int64_t largest = 1;
+  int64_t product_warps = 0;
+  int64_t accumulators = 0;
+  kernel.walk(kernel.body, [&](OpId id, const Op& op) {
+    for (const ValueId value : op.operands) largest = std::max(largest, ir::lane_count(kernel.shape(value)));
+    if (op.kind != OpKind::Dot) return;
+    const ir::Shape& shape = kernel.shape(op.result());
+    const int64_t lanes = ir::lane_count(shape);
+    const bool on_tensor_cores = schedule.products[id].uses_tensor_cores();
+    // A warp holds up to 64 x 64 sums on tensor cores, and half that without. Chained products give each warp 16 rows.
+    if (op.operands.size() == 2 || !is_result_of(kernel, op.operands[2], OpKind::Dot)) {
+      accumulators += on_tensor_cores ? lanes : 2 * lanes;
+    }
+    const int64_t spread = schedule.chains_products && on_tensor_cores ? std::min<int64_t>(lanes / shape.back() / 16, 8)
+                                                                       : std::min<int64_t>(lanes / 128, 4);
+    product_warps = std::max({product_warps, spread, int64_t{1}});
+  });
+  // Otherwise a thread takes 8 lanes of a small block, and 32 of a large one.
+  int64_t warps = std::max(std::min<int64_t>(largest / 256, 4), largest / 1024);
+  if (product_warps > 0) {
+    warps = std::max({product_warps, std::min<int64_t>((accumulators + 4095) / 4096, 8), largest / 4096});
+  }
+  return static_cast<int>(std::bit_ceil(static_cast<uint64_t>(std::clamp<int64_t>(warps, 1, max_warps))));
+}
+
+GridOrder choose_grid_order(const ir::Kernel& kernel) {
+  GridOrder order;
+  IdMap<ValueId, unsigned> axes;  // The grid axes that each value depends on.
+  const auto last = [](unsigned set) { return static_cast<int>(std::bit_width(set)) - 1; };
+  kernel.walk(kernel.body, [&](OpId, const Op& op) {
+    unsigned all = op.kind == OpKind::ProgramId ? 1U << op.attrs.axis : 0;
+    for (const ValueId operand : op.operands) all |= axes[operand];
+    for (const ValueId result : op.results) axes[result] = all;
+    if (op.kind == OpKind::For && axes[op.operands[0]] == 0 && all != 0) order.reversed_axis = last(all);
+    if (op.kind != OpKind::Dot) return;
+    const unsigned left = axes[op.operands[0]];
+    const unsigned right = axes[op.operands[1]];
+    if ((left & ~right) != 0 && (right & ~left) != 0) {
+      order.row_axis = last(left & ~right);
+      order.column_axis = last(right & ~left);
+    }
+  });
+  return order;
+}
+
+}  // namespace
+
+void plan(ir::Kernel& kernel, PassContext& context) {
+  Schedule& schedule = context.schedule;
+  kernel.walk(kernel.body, [&](OpId id, const Op& op) {
+    if (op.kind == OpKind::Dot) schedule.products[id] = choose_instruction(kernel, op, context);
+  });
+  schedule.chains_products = chains_products(kernel);
+  schedule.grid = choose_grid_order(kernel);
+  if (context.knobs.warps == 0) context.knobs.warps = choose_warps(kernel, schedule);
+}
+
+}  // namespace tile::passes
