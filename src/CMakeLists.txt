@@ -11,6 +11,7 @@ tile_component(syntax syntax 20 USES tile_support)
 target_link_libraries(tile_syntax PRIVATE tile_grammar)
 tile_component(ir ir 20 USES tile_support)
 tile_component(sema sema 20 USES tile_syntax tile_ir)
+tile_embed(tile_sema FUNCTION stdlib_files BASE ${PROJECT_SOURCE_DIR}/stdlib GLOB *.tile)
 tile_component(interp interp 20 USES tile_ir)
 # It runs whole matrix products for `verify`, and a fused multiply-add would change its roundings.
 target_compile_options(tile_interp PRIVATE -O2 -ftree-vectorize -ffp-contract=off)

@@ -1,0 +1,74 @@
+#include "sema/program.h"
+
+#include "sema/evaluator.h"
+#include "sema/instances.h"
+#include "sema/modules.h"
+#include "sema/signature.h"
+
+namespace tile::sema {
+namespace {
+
+class AnalyzedProgram final : public Program {
+ public:
+  AnalyzedProgram(Sources& sources, FileId file, const Options& options, Diagnostics& diagnostics)
+      : sources_(sources), sm_(options.sm) {
+    load_modules(modules_, sources, file, options.import_paths, diagnostics);
+    if (!modules_.is_complete) return;  // Every name from a missing file would be reported too.
+    const Context context{sources, diagnostics, sm_};
+    try {
+      check_definitions(context);
+      add_entries(context);
+    } catch (const Abort&) {
+      entries_.clear();
+    }
+  }
+
+  const std::vector<Entry>& entries() const override { return entries_; }
+  std::vector<std::string> dependencies() const override { return modules_.paths; }
+
+  std::optional<ir::Kernel> build(const Candidate& candidate, Diagnostics& diagnostics) const override {
+    return build_recipe({sources_, diagnostics, sm_}, recipes_.at(candidate.recipe));
+  }
+
+ private:
+  /// Evaluates every `const`, and checks what a `fn` has apart from its body, which depends on each call.
+  void check_definitions(const Context& context) {
+    for (Module& module : modules_.all) {
+      Evaluator evaluator(context, module);
+      for (Definition& definition : module.definitions) {
+        if (definition.kind() == Definition::Kind::Constant) evaluator.constant_value(definition);
+        if (definition.kind() != Definition::Kind::Function) continue;
+        check_distinct_names(evaluator, *definition.function);
+        definition.ptx = read_ptx_forms(evaluator, *definition.function);
+      }
+    }
+  }
+
+  void add_entries(const Context& context) {
+    Instantiator instantiator(context, recipes_);
+    for (const Definition& definition : modules_.all.front().definitions) {
+      if (definition.kind() != Definition::Kind::Launchable) continue;
+      const ast::Function& function = *definition.function;
+      try {
+        entries_.push_back({function.name.text, function.doc, function.kind == ast::Function::Kind::Pipeline,
+                            selectors_of(function), instantiator.instances(definition, {})});
+      } catch (const Failure&) {
+        continue;  // It is left out, and the others are still checked.
+      }
+    }
+  }
+
+  const Sources& sources_;
+  int sm_;
+  Modules modules_;
+  std::vector<Recipe> recipes_;
+  std::vector<Entry> entries_;
+};
+
+}  // namespace
+
+std::unique_ptr<Program> analyze(Sources& sources, FileId file, const Options& options, Diagnostics& diagnostics) {
+  return std::make_unique<AnalyzedProgram>(sources, file, options, diagnostics);
+}
+
+}  // namespace tile::sema

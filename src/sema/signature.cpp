@@ -1,0 +1,261 @@
+#include "sema/signature.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "sema/convert.h"
+#include "sema/host_expr.h"
+#include "support/suggest.h"
+
+namespace tile::sema {
+namespace {
+
+using ir::OpKind;
+
+const ast::Type& type_of(const ast::Param& param) {
+  return *param.type;  // NOLINT(bugprone-unchecked-optional-access): only a `fn` may leave it out.
+}
+
+bool is_name(const ast::Expr& expr, std::string_view name) {
+  return expr.as<ast::Name>() != nullptr && expr.as<ast::Name>()->text == name;
+}
+
+void bind_generic(Evaluator& evaluator, const ast::Generic& generic, const Choice& choice) {
+  Emitter& e = evaluator.emitter();
+  const Argument* setting = find_setting(choice, generic.name.text);
+  if (setting == nullptr && !generic.default_value)
+    e.fail_at(generic.name.range, Diag::GenericWithoutValue, generic.name.text);
+  const Value value = setting != nullptr ? setting->value : evaluator.evaluate(*generic.default_value);
+  e.at = setting != nullptr ? setting->range : generic.default_value->range;
+  switch (generic.kind) {
+    case ast::Generic::Kind::Type: expect<DType>(e, value, "a type"); break;
+    case ast::Generic::Kind::Fn: expect<Function>(e, value, "a function"); break;
+    case ast::Generic::Kind::Const:
+      if (!value.is<None>() && !value.is<Symbol>()) expect<Constant>(e, value, "a constant");
+  }
+  evaluator.scope().bind(generic.name.text, value);
+}
+
+void declare_dimensions(Evaluator& evaluator, const ast::Function& function) {
+  Emitter& e = evaluator.emitter();
+  std::set<std::string_view> params;
+  for (const ast::Param& param : function.params) params.insert(param.name.text);
+  for (const ast::Param& param : function.params) {
+    for (const ast::ExprPtr& extent : type_of(param).shape) {
+      const auto* name = extent->as<ast::Name>();
+      e.at = extent->range;
+      if (name == nullptr || params.contains(name->text) || evaluator.names_a_value(name->text)) continue;
+      const Block value = e.emit(OpKind::Dim, {}, DType::I64, {}, {.param = static_cast<int>(e.dimensions.size())});
+      e.name(value, name->text);
+      e.dimensions.push_back({name->text, value.id});
+      e.kernel.signature.dims.push_back(name->text);
+      evaluator.scope().bind(name->text, value);
+    }
+  }
+}
+
+Value tensor_extent(Emitter& e, const Value& value) {
+  if (!value.is<Constant>()) return cast(e, to_scalar_index(e, value), DType::I64);
+  const int64_t extent = constant_integer(e, value);
+  if (extent < 0 || extent > max_extent) e.fail(Diag::TensorExtent, extent);
+  return Constant::of_integer(extent);
+}
+
+void declare_param(Evaluator& evaluator, const ast::Param& param) {
+  Emitter& e = evaluator.emitter();
+  const ast::Type& type = type_of(param);
+  std::vector<Param>& params = e.kernel.signature.params;
+  const int number = static_cast<int>(params.size());
+  e.at = param.name.range;
+  Value value;
+  if (type.kind == ast::Type::Kind::Tensor) {
+    value = declare_tensor(evaluator, param.name, type);
+    for (size_t axis = 0; axis < type.shape.size(); ++axis) {
+      for (const Expr::Node& node : params.back().shape[axis].nodes()) {
+        if (node.op == ExprOp::Scalar || node.op == ExprOp::Given)
+          e.fail_at(type.shape[axis]->range, Diag::ExtentUsesArgument);
+      }
+    }
+  } else if (type.kind == ast::Type::Kind::Pointer) {
+    params.push_back({param.name.text, ParamKind::Pointer, evaluator.evaluate_type(*type.element), {}, type.is_mut});
+    value = Pointer{number, e.index(0)};
+  } else {
+    if (param.is_optional) e.fail(Diag::OptionalScalar);
+    params.push_back({param.name.text, ParamKind::Scalar, evaluator.evaluate_type(*type.element)});
+    value = e.emit(OpKind::Arg, {}, params.back().dtype, {}, {.param = number});
+    e.name(value.get<Block>(), param.name.text);
+  }
+  params.back().optional = param.is_optional;
+  evaluator.scope().bind(param.name.text, value);
+}
+
+/// Finds `N <= c`, `N < c` and `N == c` among the terms of a conjunction.
+void note_bounds(Emitter& e, ir::ValueId condition) {
+  const auto constant_of = [&](ir::ValueId value) -> std::optional<int64_t> {
+    const ir::Op& op = e.kernel.def(value);
+    return op.kind == OpKind::Const ? std::optional(static_cast<int64_t>(op.attrs.bits)) : std::nullopt;
+  };
+  const auto bound_by = [&](ir::ValueId smaller, ir::ValueId larger, bool is_strict) {
+    Dimension* dimension = e.dimension(Block{smaller});
+    const std::optional<int64_t> limit = constant_of(larger);
+    if (dimension == nullptr || !limit) return;
+    const int64_t bound = *limit <= 1 ? 1 : *limit - (is_strict ? 1 : 0);
+    dimension->bound = std::min(dimension->bound.value_or(max_extent), bound);
+  };
+  const ir::Op& op = e.kernel.def(condition);
+  const std::vector<ir::ValueId>& operands = op.operands;
+  if (op.kind == OpKind::Le || op.kind == OpKind::Lt || op.kind == OpKind::Eq) {
+    bound_by(operands[0], operands[1], op.kind == OpKind::Lt);
+    if (op.kind == OpKind::Eq) bound_by(operands[1], operands[0], false);
+  } else if (op.kind == OpKind::Where && constant_of(operands[0])) {
+    note_bounds(e, operands[constant_of(operands[0]) != 0 ? 1 : 2]);
+  } else if (op.kind == OpKind::And || (op.kind == OpKind::Where && constant_of(operands[2]) == 0)) {
+    note_bounds(e, operands[0]);
+    note_bounds(e, operands[1]);
+  }
+}
+
+Requirement read_requirement(Evaluator& evaluator, const ast::Expr& expr) {
+  Emitter& e = evaluator.emitter();
+  e.at = expr.range;
+  const Value condition = widen(e, evaluator.evaluate(expr), DType::Bool);
+  Requirement requirement{to_host(e, condition), std::string(e.text(expr.range))};
+  if (const auto* block = condition.as<Block>()) note_bounds(e, block->id);
+  return requirement;
+}
+
+/// Calls `read(expr)` for each argument, none of them named, of each annotation of that name.
+template <class Read>
+void for_each_argument(Evaluator& evaluator, const ast::Function& function, std::string_view name, const Read& read) {
+  for (const ast::Annotation* annotation : annotations_named(function, name)) {
+    for (const ast::Argument& argument : annotation->arguments) {
+      evaluator.attempt([&] {
+        Emitter& e = evaluator.emitter();
+        if (argument.name)
+          e.fail_at(argument.name->range, Diag::UnknownArgument, "@" + spell(name), argument.name->text);
+        e.at = argument.value->range;
+        read(*annotation, *argument.value);
+      });
+    }
+  }
+}
+
+int memory_param(Emitter& e, const Value& value) {
+  return value.is<Pointer>() ? value.get<Pointer>().param : expect<Tensor>(e, value, "a tensor or a pointer").param;
+}
+
+Example read_example(Evaluator& evaluator, const ast::Function& function, const ast::Argument& argument) {
+  Emitter& e = evaluator.emitter();
+  if (!argument.name) e.fail_at(argument.value->range, Diag::NeedsName, "example");
+  const std::string& name = argument.name->text;
+  std::vector<std::string> names = e.kernel.signature.dims;
+  for (const ast::Param& param : function.params) names.push_back(param.name.text);
+  for (const ast::Generic& generic : function.generics) names.push_back(generic.name.text);
+  if (std::count(names.begin(), names.end(), name) == 0) {
+    e.fail_at(argument.name->range, Diag::UnknownName, name, did_you_mean(name, names));
+  }
+  const auto* range = argument.value->as<ast::Range>();
+  if (range == nullptr) return {name, evaluator.evaluate_as(*argument.value, to_host)};
+  if (range->step) e.fail_at(argument.value->range, Diag::NotARange, "`lo..hi` with no step");
+  return {name, evaluator.evaluate_as(*range->lo, to_host), evaluator.evaluate_as(*range->hi, to_host)};
+}
+
+}  // namespace
+
+void check_distinct_names(Evaluator& evaluator, const ast::Function& function) {
+  std::map<std::string_view, SourceRange> seen;
+  const auto add = [&](const ast::Identifier& name) {
+    const auto [first, is_new] = seen.emplace(name.text, name.range);
+    if (is_new) return;
+    evaluator.attempt([&, earlier = first->second] {
+      evaluator.emitter().report_duplicate(name.text, earlier, name.range);
+      throw Failure{};
+    });
+  };
+  for (const ast::Generic& generic : function.generics) add(generic.name);
+  for (const ast::Param& param : function.params) add(param.name);
+}
+
+Tensor declare_tensor(Evaluator& evaluator, const ast::Identifier& name, const ast::Type& type) {
+  Emitter& e = evaluator.emitter();
+  Param param{name.text, ParamKind::Tensor, evaluator.evaluate_type(*type.element), {}, type.is_mut};
+  param.strided = type.is_strided;
+  const Scoped<std::string_view> hint(evaluator.unknown_name_hint,
+                                      "a dimension must stand alone in some parameter's extent");
+  std::vector<Value> extents;
+  for (const ast::ExprPtr& extent : type.shape) {
+    const Scoped at(e.at, extent->range);
+    param.shape.push_back(to_host(e, extents.emplace_back(tensor_extent(e, evaluator.evaluate(*extent)))));
+  }
+  e.kernel.signature.params.push_back(std::move(param));
+  return {static_cast<int>(e.kernel.signature.params.size()) - 1, name.text, Tuple(std::move(extents))};
+}
+
+std::vector<Requirement> declare_signature(Evaluator& evaluator, const ast::Function& function, const Choice& choice) {
+  Emitter& e = evaluator.emitter();
+  e.kernel.signature.name = function.name.text;
+  e.kernel.range = function.name.range;
+  for (const ast::Generic& generic : function.generics) {
+    if (!evaluator.attempt([&] { bind_generic(evaluator, generic, choice); }))
+      evaluator.scope().bind(generic.name.text, Poison{});
+  }
+  declare_dimensions(evaluator, function);
+  for (const ast::Param& param : function.params) {
+    if (!evaluator.attempt([&] { declare_param(evaluator, param); })) evaluator.scope().bind(param.name.text, Poison{});
+  }
+  std::vector<Requirement> requirements;
+  for_each_argument(evaluator, function, "require", [&](const ast::Annotation&, const ast::Expr& expr) {
+    requirements.push_back(read_requirement(evaluator, expr));
+  });
+  evaluator.stop_if_failed();
+  return requirements;
+}
+
+std::vector<Example> read_launch_annotations(Evaluator& evaluator, const ast::Function& function) {
+  Emitter& e = evaluator.emitter();
+  Signature& signature = e.kernel.signature;
+  for_each_argument(evaluator, function, "key", [&](const ast::Annotation&, const ast::Expr& expr) {
+    signature.key.push_back(to_host(e, evaluator.evaluate(expr)));
+  });
+  for_each_argument(evaluator, function, "zeroed", [&](const ast::Annotation&, const ast::Expr& expr) {
+    Param& param = signature.params[memory_param(e, evaluator.evaluate(expr))];
+    if (!param.is_mut) e.fail(Diag::NotMutable, param.name, param.kind == ParamKind::Pointer ? "*mut" : "mut");
+    param.zeroed = true;
+  });
+  std::map<const ast::Annotation*, std::vector<int>> groups;
+  for_each_argument(evaluator, function, "alias", [&](const ast::Annotation& annotation, const ast::Expr& expr) {
+    if (annotation.arguments.size() < 2) e.fail(Diag::MissingArgument, "@alias", "other");
+    const int param = memory_param(e, evaluator.evaluate(expr));
+    for (const int earlier : groups[&annotation]) signature.aliases.emplace_back(earlier, param);
+    groups[&annotation].push_back(param);
+  });
+  std::vector<Example> examples;
+  for (const ast::Annotation* annotation : annotations_named(function, "example")) {
+    for (const ast::Argument& argument : annotation->arguments) {
+      evaluator.attempt([&] { examples.push_back(read_example(evaluator, function, argument)); });
+    }
+  }
+  evaluator.stop_if_failed();
+  return examples;
+}
+
+std::vector<std::string> selectors_of(const ast::Function& function) {
+  std::vector<std::string> selectors;
+  for (const ast::Generic& generic : function.generics) {
+    const std::string& name = generic.name.text;
+    const auto fixes = [&](const ast::Param& param) {
+      const ast::Type& type = type_of(param);
+      const auto is_generic = [&](const ast::ExprPtr& expr) { return is_name(*expr, name); };
+      if (param.is_optional || type.kind == ast::Type::Kind::Scalar) return false;
+      return is_generic(type.element) || std::any_of(type.shape.begin(), type.shape.end(), is_generic);
+    };
+    if (annotation_sets(function, "specialize", name) &&
+        std::none_of(function.params.begin(), function.params.end(), fixes)) {
+      selectors.push_back(name);
+    }
+  }
+  return selectors;
+}
+
+}  // namespace tile::sema
