@@ -3,7 +3,7 @@ find_package(nlohmann_json REQUIRED)
 include(GNUInstallDirs)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-add_executable(tilec EXCLUDE_FROM_ALL ${sources})
+add_executable(tilec ${sources})
 add_executable(Tile::tilec ALIAS tilec)
 set_target_properties(tilec PROPERTIES CXX_STANDARD 20 CXX_EXTENSIONS OFF RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 target_link_libraries(tilec PRIVATE tile_driver CLI11::CLI11 nlohmann_json::nlohmann_json)
