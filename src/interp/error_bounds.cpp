@@ -29,18 +29,16 @@ struct Accuracy {
   double absolute = 0;
 };
 
-/// Follows the PTX manual's limits for the `.approx` instructions, and what scaling an argument for them adds.
-Accuracy fast_accuracy(OpKind kind, const Reals& x, double result) {
+/// Rounds up the limits that tile/device/math.h states for its fast forms.
+Accuracy fast_accuracy(OpKind kind, double x) {
   switch (kind) {
-    case OpKind::Div: return {4, std::abs(x[1]) > 0x1p126 ? std::abs(result) : 0};
-    case OpKind::Exp:
-    case OpKind::Expm1: return {4 + 2 * std::abs(x[0])};
+    case OpKind::Div: return {6};
+    case OpKind::Exp: return {4 + std::abs(x)};
     case OpKind::Log:
-    case OpKind::Log2: return {4, 0x1p-21};
-    case OpKind::Pow: return {4 + 4 * std::abs(x[1]) * (1 + std::abs(std::log2(std::abs(x[0]))))};
+    case OpKind::Log2:
+    case OpKind::Tanh: return {40};
     case OpKind::Sin:
-    case OpKind::Cos: return {4, 0x1p-20 * (1 + std::abs(x[0]) / 4)};
-    case OpKind::Tanh: return {0x1p13};
+    case OpKind::Cos: return {4, 1e-6};
     default: return {};
   }
 }
@@ -146,7 +144,7 @@ double RealBound::corner_spread(const Reals& x, const Reals& errors, double resu
 
 double RealBound::approximation(const Reals& x, double result) const {
   if (!std::isfinite(x[0]) || !std::isfinite(x[1]) || (x[0] == 0 && result == 0)) return 0;
-  const Accuracy accuracy = fast_ ? fast_accuracy(kind_, x, result) : Accuracy{};
+  const Accuracy accuracy = fast_ ? fast_accuracy(kind_, x[0]) : Accuracy{};
   const double flushed = fast_ && std::abs(result) < FLT_MIN ? FLT_MIN : 0;
   return (result == 0 ? 0 : accuracy.ulps * rounding_.epsilon * std::abs(result)) + accuracy.absolute + flushed;
 }
