@@ -87,6 +87,11 @@ class Nvrtc final : public Toolchain {
   }
 
   Status compile(const std::vector<emit::Kernel>& kernels, std::string& image) const override {
+    const auto spell = [](const emit::Kernel& kernel) { return emit::kernel_definition(kernel, "extern \"C\""); };
+    return compile_source(source_of(kernels, spell), image);
+  }
+
+  Status compile_source(const std::string& source, std::string& image) const {
     using Program = NvrtcLibrary::Program;
     std::vector<const char*> texts;
     std::vector<const char*> paths;
@@ -94,8 +99,6 @@ class Nvrtc final : public Toolchain {
       texts.push_back(file.text.data());
       paths.push_back(file.path.data());
     }
-    const std::string source =
-        source_of(kernels, [](const emit::Kernel& kernel) { return emit::kernel_definition(kernel, "extern \"C\""); });
     Program program = nullptr;
     library_.get<int (*)(Program*, const char*, const char*, int, const char**, const char**)>("CreateProgram")(
         &program, source.c_str(), "kernels.cu", static_cast<int>(texts.size()), texts.data(), paths.data());
@@ -172,6 +175,12 @@ Status open_nvrtc(int sm, GpuImage image, std::unique_ptr<Toolchain>& toolchain)
   }
   toolchain = std::make_unique<Nvrtc>(NvrtcLibrary{handle}, sm, image);
   return {};
+}
+
+Status compile_with_nvrtc(const std::string& source, int sm, GpuImage kind, std::string& image) {
+  std::unique_ptr<Toolchain> nvrtc;
+  TILE_TRY(open_nvrtc(sm, kind, nvrtc));
+  return static_cast<const Nvrtc&>(*nvrtc).compile_source(source, image);
 }
 
 Status open_host_compiler(std::unique_ptr<Toolchain>& toolchain) {

@@ -26,6 +26,9 @@ enum class GpuImage : uint8_t { Ptx, Cubin };
 
 Status open_nvrtc(int sm, GpuImage image, std::unique_ptr<Toolchain>& toolchain);
 
+/// Compiles a whole CUDA file, which may include "tile/device/device.h".
+Status compile_with_nvrtc(const std::string& source, int sm, GpuImage kind, std::string& image);
+
 /// Makes shared objects for the emulator, with `$TILE_CXX` or else the first C++ compiler on PATH. A kernel's symbol
 /// has "_entry" after its name.
 Status open_host_compiler(std::unique_ptr<Toolchain>& toolchain);
