@@ -281,6 +281,8 @@ class MaskInference : public Rewriter {
     };
     const Op& op = old_.def(value);
     if (op.kind == OpKind::Fma) {
+      const auto is_zeroed = [&](ValueId old) { return sets_.beyond(changed, lanes_[old].zeroed).empty(); };
+      if (is_cell(op.operands[2]) && is_zeroed(op.operands[0]) && is_zeroed(op.operands[1])) return mapped(value);
       if (const Values product = factors(op); !product.empty()) {
         return out_.apply(OpKind::Fma, {product[0], product[1], or_else(op.operands[2], 0)});
       }
