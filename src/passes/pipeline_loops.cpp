@@ -24,6 +24,7 @@ const ir::Type slot_type{DType::I32, {}};
 /// One operand that is staged through a ring.
 struct Stream {
   OpId stage;
+  ValueId block;
   ValueId ring;
   bool is_async = false;
 };
@@ -90,7 +91,7 @@ class LoopPipeliner {
       if (!obstacle.empty()) {
         if (!needs_product(needed)) context_.declined(kernel_[id], "not pipelined: " + obstacle);
       } else if (std::any_of(needed.begin(), needed.end(), is_load)) {
-        streams_.push_back({id, {}, can_copy_async(id)});
+        streams_.push_back({id, kernel_[id].operands[0], {}, can_copy_async(id)});
         producers_.all.insert(needed.begin(), needed.end());
       }
     }
@@ -192,7 +193,7 @@ class LoopPipeliner {
   }
 
   void put(const Stream& stream, ValueId index, Clones& clones) {
-    const ValueId block = clones[kernel_[stream.stage].operands[0]];
+    const ValueId block = clones[stream.block];
     builder_.location = kernel_[stream.stage].location;
     const OpId id = builder_.append(OpKind::Put, {slot(stream, index), block});
     schedule_.frames[id] = layout::Layout(schedule_.frames[stream.stage]);
@@ -264,7 +265,7 @@ class LoopPipeliner {
   }
 
   std::string source_name(const Stream& stream) const {
-    const Op& source = kernel_.def(kernel_[stream.stage].operands[0]);
+    const Op& source = kernel_.def(stream.block);
     return source.kind == OpKind::Load ? kernel_.signature.params[source.attrs.param].name
                                        : kernel_[source.result()].name;
   }
