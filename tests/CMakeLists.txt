@@ -16,3 +16,4 @@ foreach(suite IN LISTS suites)
 endforeach()
 
 add_subdirectory(fuzz)
+add_subdirectory(generator)

@@ -284,8 +284,9 @@ class TypeRules {
     const size_t axes = target->kind == ParamKind::Pointer ? 1 : target->shape.size();
     require(op_.indices().size() == axes && all_are(op_.indices(), DType::I64), "each axis needs an i64 index");
     require(in(0).dtype == DType::Bool, "the mask must be bool");
-    require(all_are(std::span(op_.operands).subspan(1, op_.first_index() - 1), target->dtype) &&
-                all_are(op_.results, target->dtype),
+    // The passes reach bool memory as bytes.
+    const DType held = target->dtype == DType::Bool && in(1).dtype == DType::U8 ? DType::U8 : target->dtype;
+    require(all_are(std::span(op_.operands).subspan(1, op_.first_index() - 1), held) && all_are(op_.results, held),
             "values must have the parameter's type");
     require(op_.kind == OpKind::Load || target->is_mut, "the parameter must be `mut`");
     operands_stretch_to(op_.results.empty() ? store_shape() : out().shape);
