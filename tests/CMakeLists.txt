@@ -13,7 +13,21 @@ foreach(suite IN LISTS suites)
   target_link_libraries(${suite}_tests PRIVATE tile_testing)
   tile_set_warnings(${suite}_tests)
   add_test(NAME ${suite} COMMAND ${suite}_tests WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  set_tests_properties(${suite} PROPERTIES ENVIRONMENT TILE_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache)
 endforeach()
+
+if(TILE_SANITIZE)
+  target_compile_definitions(package_tests PRIVATE TILE_SANITIZED)
+elseif(NOT TILE_FUZZ)
+  # The part of the runtime that threads share, again, under ThreadSanitizer.
+  set(launch ${PROJECT_SOURCE_DIR}/runtime/tile/launch)
+  add_executable(threads_tests launch/gpu_backend_test.cpp ${launch}/gpu_backend.cpp ${launch}/cuda_driver.cpp)
+  target_link_libraries(threads_tests PRIVATE tile_testing -fsanitize=thread)
+  target_compile_options(threads_tests PRIVATE -fsanitize=thread -O0)
+  add_test(NAME threads COMMAND threads_tests)
+  # Older sanitizers cannot start under a newer kernel's address randomisation.
+  set_tests_properties(threads PROPERTIES SKIP_REGULAR_EXPRESSION "unexpected memory mapping")
+endif()
 
 add_subdirectory(fuzz)
 add_subdirectory(generator)

@@ -1,6 +1,5 @@
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
-include(GNUInstallDirs)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(tilec ${sources})

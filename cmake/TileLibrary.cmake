@@ -1,0 +1,77 @@
+# Turns `.tile` files into a static library that brings their headers, the runtime and the rules to rebuild them.
+#
+#   tile_add_library(NAME SOURCES file.tile... [ARCHS sm_75 sm_86...] [NAMESPACE name] [IMPORT_DIRS folder...]
+#                    [DEBUG] [EMULATE])
+#
+# With EMULATE, the C++ compiler builds the kernels for the emulator, and neither nvcc nor a GPU is needed.
+
+cmake_policy(PUSH)
+cmake_policy(VERSION 3.21)
+
+# A macro, because a language cannot be enabled inside a function.
+macro(tile_add_library)
+  cmake_parse_arguments(_tile "EMULATE" "" "" ${ARGN})
+  if(NOT _tile_EMULATE AND NOT CMAKE_CUDA_COMPILER_LOADED)
+    enable_language(CUDA)
+  endif()
+  _tile_add_library(${ARGN})
+endmacro()
+
+function(_tile_add_library name)
+  cmake_parse_arguments(ARG "DEBUG;EMULATE" "NAMESPACE" "SOURCES;ARCHS;IMPORT_DIRS" ${ARGN})
+  if(ARG_UNPARSED_ARGUMENTS)
+    message(FATAL_ERROR "tile_add_library(${name}): unknown arguments: ${ARG_UNPARSED_ARGUMENTS}")
+  elseif(NOT ARG_SOURCES)
+    message(FATAL_ERROR "tile_add_library(${name}): there are no SOURCES")
+  endif()
+  if(NOT ARG_ARCHS)
+    set(ARG_ARCHS sm_75)
+  endif()
+
+  list(JOIN ARG_ARCHS "," archs)
+  set(flags -arch ${archs})
+  if(ARG_NAMESPACE)
+    list(APPEND flags --namespace ${ARG_NAMESPACE})
+  endif()
+  if(ARG_DEBUG)
+    list(APPEND flags --debug)
+  endif()
+  foreach(folder IN LISTS ARG_IMPORT_DIRS)
+    cmake_path(ABSOLUTE_PATH folder)
+    list(APPEND flags -I "${folder}")
+  endforeach()
+
+  set(out "${CMAKE_CURRENT_BINARY_DIR}/${name}.tilec")
+  set(generated "")
+  foreach(source IN LISTS ARG_SOURCES)
+    cmake_path(ABSOLUTE_PATH source)
+    cmake_path(GET source STEM LAST_ONLY stem)
+    if("${out}/${stem}.cu" IN_LIST generated)
+      message(FATAL_ERROR "tile_add_library(${name}): two sources would both make ${stem}.h")
+    endif()
+    list(APPEND generated "${out}/${stem}.cu")
+    add_custom_command(
+      OUTPUT "${out}/${stem}.cu" "${out}/${stem}.h"
+      COMMAND Tile::tilec "${source}" ${flags} -o "${out}" --depfile "${out}/${stem}.d"
+      DEPENDS "${source}" Tile::tilec
+      DEPFILE "${out}/${stem}.d"
+      COMMENT "Compiling ${stem}.tile"
+      VERBATIM)
+  endforeach()
+
+  add_library(${name} STATIC ${generated})
+  target_include_directories(${name} PUBLIC "$<BUILD_INTERFACE:${out}>")
+  target_link_libraries(${name} PUBLIC Tile::runtime)
+  set_target_properties(${name} PROPERTIES POSITION_INDEPENDENT_CODE ON)
+  if(ARG_EMULATE)
+    set_source_files_properties(${generated} PROPERTIES LANGUAGE CXX)
+    target_compile_options(${name} PRIVATE -ffp-contract=off -fno-strict-aliasing -Wno-unknown-pragmas)
+  else()
+    # Each gets both machine code and PTX, so that GPUs between and after those listed can run it.
+    list(TRANSFORM ARG_ARCHS REPLACE "^sm_" "" OUTPUT_VARIABLE numbers)
+    set_target_properties(${name} PROPERTIES CUDA_ARCHITECTURES "${numbers}")
+    target_compile_features(${name} PRIVATE cuda_std_17)
+  endif()
+endfunction()
+
+cmake_policy(POP)

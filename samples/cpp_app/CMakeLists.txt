@@ -1,0 +1,25 @@
+# A program that calls a `.tile` kernel. Copy this folder to start a project of your own.
+cmake_minimum_required(VERSION 3.21)
+project(cpp_app LANGUAGES CXX)
+
+option(APP_EMULATE "Run on the emulator, with no GPU and no CUDA toolkit" OFF)
+set(APP_TILE_GIT "" CACHE STRING "Build tilec from this git repository, and do not look for an installed one")
+
+if(APP_TILE_GIT)
+  include(FetchContent)
+  FetchContent_Declare(Tile GIT_REPOSITORY ${APP_TILE_GIT} GIT_TAG main)
+  FetchContent_MakeAvailable(Tile)
+else()
+  find_package(Tile REQUIRED)
+endif()
+
+add_executable(app main.cpp)
+if(APP_EMULATE)
+  tile_add_library(my_kernels SOURCES linear.tile EMULATE)
+  target_compile_definitions(app PRIVATE APP_EMULATE)
+else()
+  tile_add_library(my_kernels SOURCES linear.tile ARCHS sm_75 sm_86)
+  find_package(CUDAToolkit REQUIRED)
+  target_link_libraries(app PRIVATE CUDA::cudart_static)
+endif()
+target_link_libraries(app PRIVATE my_kernels)

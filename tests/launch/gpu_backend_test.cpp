@@ -1,0 +1,159 @@
+// Devices, contexts and streams, on a stand-in for the driver that has an sm_75 and an sm_89 GPU.
+#include "tile/launch/gpu_backend.h"
+
+#include <set>
+#include <thread>
+
+#include "launch/plans.h"
+#include "support/testing.h"
+#include "tile/core/concat.h"
+
+namespace tile::testing {
+namespace {
+
+// An address says where it lives.
+constexpr uintptr_t on_host = 0x1000;
+constexpr uintptr_t on_gpu[] = {0x10000, 0x20000};
+
+int devices[] = {0, 1};  // A context, and a stream, is the address of its device's number.
+thread_local std::vector<int> context_stack;
+thread_local std::string last_launch;
+
+int device_of(const void* handle) { return *static_cast<const int*>(handle); }
+cuda::Context context_of(int device) { return reinterpret_cast<cuda::Context>(&devices[device]); }
+CUstream_st* stream_of(int device) { return reinterpret_cast<CUstream_st*>(&devices[device]); }
+
+template <class T, class U>
+cuda::Result give(T* place, U value) {
+  *place = value;
+  return 0;
+}
+
+struct FakeFunction {
+  std::string name;
+  int shared_limit = 48 * 1024;
+};
+
+cuda::Result fake_launch(cuda::Function function, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,
+                         unsigned shared_bytes, CUstream_st* stream, void**, void**) {
+  const auto& fake = *reinterpret_cast<FakeFunction*>(function);
+  if (static_cast<int>(shared_bytes) > fake.shared_limit ||
+      (stream != nullptr && device_of(stream) != context_stack.back()))
+    return 1;
+  return give(&last_launch, concat(fake.name, ", run on ", context_stack.back()));
+}
+
+cuda::Driver fake_driver() {
+  using namespace cuda;
+  Driver driver;
+  driver.error_text = [](Result, const char** text) { return give(text, "refused"); };
+  driver.device_name = [](char* name, int, int) { return give(name, 'X'); };
+  driver.device_attribute = [](int* value, DeviceAttribute which, int device) {
+    return give(value, which == DeviceAttribute::Major   ? 7 + device
+                       : which == DeviceAttribute::Minor ? 5 + 4 * device
+                                                         : 65536);
+  };
+  driver.retain_primary_context = [](Context* context, int device) { return give(context, context_of(device)); };
+  driver.release_primary_context = [](int) { return 0; };
+  driver.current_context = [](Context* context) {
+    return give(context, context_stack.empty() ? nullptr : context_of(context_stack.back()));
+  };
+  driver.current_device = [](int* device) { return give(device, context_stack.back()); };
+  driver.context_id = [](Context context, unsigned long long* id) { return give(id, device_of(context)); };
+  driver.push_context = [](Context context) { return give(&context_stack.emplace_back(), device_of(context)); };
+  driver.pop_context = [](Context*) {
+    context_stack.pop_back();
+    return 0;
+  };
+  driver.pointer_attributes = [](unsigned, const PointerAttribute*, void** values, const void* pointer) {
+    const int device = static_cast<int>(reinterpret_cast<uintptr_t>(pointer) >> 16) - 1;
+    give(static_cast<MemoryType*>(values[0]), device < 0 ? MemoryType::Unknown : MemoryType::Device);
+    return give(static_cast<int*>(values[2]), device);
+  };
+  driver.stream_context = [](CUstream_st* stream, Context* context) {
+    return give(context, context_of(device_of(stream)));
+  };
+  driver.is_capturing = [](CUstream_st*, int* state) { return give(state, 0); };
+  driver.exchange_capture_mode = [](int*) { return 0; };
+  driver.set_function_attribute = [](Function function, FunctionAttribute, int bytes) {
+    return give(&reinterpret_cast<FakeFunction*>(function)->shared_limit, bytes);
+  };
+  driver.launch = fake_launch;
+  return driver;
+}
+
+class Rig final : public KernelLoader {
+ public:
+  explicit Rig(std::set<int> real_architectures = {75, 80, 90}) : real_(std::move(real_architectures)) {}
+
+  std::string launch(uintptr_t x, uintptr_t y, CUstream_st* stream = nullptr, int64_t y_size = 4) {
+    const std::vector<Argument> arguments = {tensor_at(x, DType::F32, {4}), tensor_at(y + 64, DType::F32, {y_size})};
+    const Status status = backend_.launch({0, arguments, stream});
+    return status.ok() ? last_launch : status.message();
+  }
+
+  size_t loads() const { return functions_.size(); }
+
+ private:
+  static std::string plan_for(int sm) {
+    return concat("plan sm_", sm, R"( kernel k instance copy "" names [x, y] dims [N]
+        param x tensor f32 [N] param y tensor f32 [N] mut variant "" launch k threads 32 shared 50000 grid [1] with []
+        entry copy selectors [] instances [0] )");
+  }
+
+  bool is_real(size_t plan) override { return real_.contains(plans_[plan].sm); }
+
+  Status load(size_t plan, int, cuda::Function& function) override {
+    functions_.push_back(std::make_unique<FakeFunction>(
+        FakeFunction{concat("sm_", plans_[plan].sm, " loaded on ", context_stack.back())}));
+    function = reinterpret_cast<cuda::Function>(functions_.back().get());
+    return {};
+  }
+
+  std::set<int> real_;
+  std::vector<plan::Plan> plans_ = read_plans(plan_for(75) + plan_for(80) + plan_for(90));
+  cuda::Driver driver_ = fake_driver();
+  GpuBackend backend_{plans_, *this, driver_};
+  std::vector<std::unique_ptr<FakeFunction>> functions_;
+};
+
+TEST_CASE("a launch runs where its tensors are, and leaves the current device alone") {
+  Rig rig;
+  for (const std::vector<int>& before : {std::vector<int>{}, {0}, {1}}) {
+    context_stack = before;
+    CHECK(rig.launch(on_gpu[0], on_gpu[0]) == "sm_75 loaded on 0, run on 0");
+    CHECK(rig.launch(on_gpu[1], on_gpu[1], stream_of(1)) == "sm_80 loaded on 1, run on 1");
+    CHECK(context_stack == before);
+  }
+  CHECK(rig.loads() == 2);
+}
+
+TEST_CASE("tensors or a stream in the wrong place are named") {
+  Rig rig;
+  CHECK(rig.launch(on_gpu[0], on_gpu[1]) == "copy: `x` is on GPU 0 but `y` is on GPU 1");
+  CHECK_CONTAINS(rig.launch(on_gpu[0], on_host), "copy: `y` points to host memory");
+  CHECK_CONTAINS(rig.launch(on_gpu[0], on_gpu[0], stream_of(1)), "the stream does not belong to GPU 0");
+  CHECK(rig.launch(on_host, on_host, nullptr, 5) == "copy: N is 4 in `x` but 5 in `y`");
+}
+
+TEST_CASE("stubs are never picked") {
+  CHECK(Rig({75}).launch(on_gpu[1], on_gpu[1]) == "sm_75 loaded on 1, run on 1");
+  CHECK_CONTAINS(Rig({90}).launch(on_gpu[1], on_gpu[1]), "no code in this program runs on the X (sm_89)");
+}
+
+TEST_CASE("threads that launch at once load each kernel once") {
+  Rig rig;
+  std::vector<std::string> results(8);
+  std::vector<std::thread> threads;
+  threads.reserve(results.size());
+  for (size_t index = 0; index < results.size(); ++index) {
+    threads.emplace_back([&, index] { results[index] = rig.launch(on_gpu[index % 2], on_gpu[index % 2]); });
+  }
+  for (std::thread& thread : threads) thread.join();
+  for (size_t index = 0; index < results.size(); ++index)
+    CHECK_CONTAINS(results[index], concat("on ", index % 2, ", run on ", index % 2));
+  CHECK(rig.loads() == 2);
+}
+
+}  // namespace
+}  // namespace tile::testing
