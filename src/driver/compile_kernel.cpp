@@ -61,7 +61,8 @@ void run(const Pass& pass, ir::Kernel& kernel, PassContext& context, const Kerne
   if (const std::optional<std::string> flaw = ir::verify(kernel)) TILE_BUG("{} left invalid IR: {}", pass.name, *flaw);
 }
 
-/// Takes the stages that were asked for, or else the most that fit, up to what hides memory's latency.
+/// Takes the stages that were asked for, or else the most that fit, up to what hides memory's latency. With
+/// none, no operand has a ring, and each takes shared memory only while it is multiplied.
 lower::ThreadKernel pipeline_and_lower(const ir::Kernel& kernel, PassContext& context, const Sources& sources,
                                        const KernelOptions& options) {
   const int asked = context.knobs.stages;
@@ -75,7 +76,7 @@ lower::ThreadKernel pipeline_and_lower(const ir::Kernel& kernel, PassContext& co
       context = std::move(attempt);
       return lowered;
     }
-    if (asked != 0 || attempt.knobs.stages <= 1) {
+    if (asked != 0 || attempt.knobs.stages == 0) {
       throw lower::Misfit{kernel.range,
                           fmt::format("it needs {} bytes of shared memory, and {} allows {}", lowered.shared_bytes,
                                       context.target.name(), context.target.shared_bytes)};

@@ -96,11 +96,17 @@ Steps exchange_order(const Layout& from, const Layout& to, Step skipped, int ele
     steps.resize(std::min<size_t>(steps.size(), log2(row_bytes / element_bytes)));
     return led_by(steps, all);
   };
-  const auto instructions = [&](const Steps& order) {
-    return (from.register_count() >> vector_access(from, order, element_bytes, max_bytes).registers.size()) +
-           (to.register_count() >> read_access(to, order, element_bytes, max_bytes).registers.size());
+  // Only the registers that already lie side by side count, since gathering others costs instructions too.
+  const auto count = [](const Layout& layout, const SharedAccess& access) {
+    const Steps& moved = access.registers;
+    return layout.register_count() >>
+           (std::mismatch(moved.begin(), moved.end(), layout.registers.begin()).first - moved.begin());
   };
-  const Steps choices[] = {all, leading(to.registers), leading(from.registers)};
+  const auto instructions = [&](const Steps& order) {
+    return count(from, vector_access(from, order, element_bytes, max_bytes)) +
+           count(to, read_access(to, order, element_bytes, max_bytes));
+  };
+  const Steps choices[] = {leading(to.registers), all, leading(from.registers)};
   return *std::min_element(std::begin(choices), std::end(choices),
                            [&](const Steps& a, const Steps& b) { return instructions(a) < instructions(b); });
 }

@@ -72,10 +72,9 @@ SharedAccess reading(const Layout& layout, const Steps& order, DType dtype) {
 }  // namespace
 
 SharedCursor::SharedCursor(Lowering& lowering, const SharedBlock& block, const Steps& threads) : block_(block) {
-  const Point thread = Point().with(lowering.thread, threads);
-  Step reach = 0;
-  for (const Step step : threads) reach |= block.layout.offset(step);
-  thread_offset_ = Point().with_position(lowering.out.let("at", thread.number(block.layout.offset)), reach);
+  const Steps offsets = Layout{{}, threads}.through(block.layout.offset).threads;
+  const Code offset = lowering.out.let_once("at", offsets, Point().with(lowering.thread, offsets).number());
+  thread_offset_ = Point().with_position(offset, layout::combined(offsets));
 }
 
 Code SharedCursor::address(const Point& from_origin) const {

@@ -23,6 +23,12 @@ Code Writer::let(const std::string& name, const Code& value) {
                                                                                                 : constant(name, value);
 }
 
+Code Writer::let_once(const std::string& name, const std::vector<uint32_t>& key, const Code& value) {
+  Code& known = remembered_[key];
+  if (!known) known = let(name, value);
+  return known;
+}
+
 Code Writer::constant(const std::string& name, const Code& value) {
   return declare(name, value.dtype(), "const " + type_name(value.dtype()), 0, value);
 }
@@ -54,11 +60,13 @@ Code Writer::buffer(const std::string& name, int64_t bytes, int& id) {
 Statements Writer::nested(const Body& body) {
   Statements statements;
   std::string outer_comment = std::exchange(comment_, {});
+  auto outer_names = remembered_;
   open_.push_back(&statements);
   names_.open();
   if (body) body();
   names_.close();
   open_.pop_back();
+  remembered_ = std::move(outer_names);
   comment_ = std::move(outer_comment);
   return statements;
 }

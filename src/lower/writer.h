@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 
 #include "lower/names.h"
 #include "lower/thread_ir.h"
@@ -24,6 +25,9 @@ class Writer {
   /// A name for `value`, unless it is already a name or a literal.
   Code let(const std::string& name, const Code& value);
   Code constant(const std::string& name, const Code& value);
+
+  /// As `let`, but gives the same name again while that is in scope and `key` is the same.
+  Code let_once(const std::string& name, const std::vector<uint32_t>& key, const Code& value);
   Code var(const std::string& name, const Code& value);
   Code declare(const std::string& name, DType dtype, std::string type, int64_t count = 0, const Code& value = {});
 
@@ -50,6 +54,7 @@ class Writer {
   NameScopes names_;
   std::vector<Statements*> open_;
   std::string comment_;
+  std::map<std::vector<uint32_t>, Code> remembered_;
 };
 
 }  // namespace tile::lower

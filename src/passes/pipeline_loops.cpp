@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <utility>
 
 #include "ir/builder.h"
 #include "passes/simplify.h"
@@ -434,7 +435,8 @@ class Pipeliner {
 void pipeline_loops(ir::Kernel& kernel, PassContext& context) {
   // Registers hold one trip's loads, so without asynchronous copies a third slot would stay empty.
   const int most = context.target.has_async_copy() ? context.knobs.stages : std::min(context.knobs.stages, 2);
-  context.knobs.stages = 0;
+    if (std::exchange(context.knobs.stages, 0) == 0) return;
+
   kernel.body = Pipeliner(kernel, context, most).visit(kernel.body);
   remove_dead_code(kernel);
 }
