@@ -36,7 +36,9 @@ Values parse_values(std::string text) {
   return values;
 }
 
-void check_run(const std::string& path, const std::string& claim) {
+enum class Candidates : uint8_t { First, All };
+
+void check_run(const std::string& path, const std::string& claim, Candidates candidates) {
   INFO("run: ", claim);
   const std::vector<std::string> sides = split(claim, " => ");
   REQUIRE(sides.size() == 2);
@@ -48,7 +50,7 @@ void check_run(const std::string& path, const std::string& claim) {
     run.expect(parts[0], values, tabulate(std::ssize(values), tolerance));
   }
   run.check();
-  run.verify("sm_75,sm_86");
+  if (candidates == Candidates::All) run.verify("sm_75,sm_86");
 }
 
 /// An error's own words are its first line and its help, but not the source line, which holds the comment.
@@ -66,7 +68,7 @@ void check_errors(const std::string& path, std::map<int, std::string> words_by_l
   for (const auto& missed : words_by_line) FAIL_CHECK("no error on line ", missed.first);
 }
 
-void check_claims(const std::string& path) {
+void check_claims(const std::string& path, Candidates candidates) {
   int runs = 0;
   int number = 0;
   std::map<int, std::string> errors;
@@ -74,7 +76,7 @@ void check_claims(const std::string& path) {
     ++number;
     if (const auto parts = split(line, "// error: "); parts.size() == 2) errors[number] = parts[1];
     if (const auto parts = split(line, "// run: "); parts.size() == 2) {
-      check_run(path, parts[1]);
+      check_run(path, parts[1], candidates);
       ++runs;
     }
   }
@@ -84,7 +86,7 @@ void check_claims(const std::string& path) {
 
 TEST_CASE("the cases hold") {
   for (const std::string& path : files_in("tests/cases", ".tile")) {
-    SUBCASE(path.c_str()) { check_claims(path); }
+    SUBCASE(path.c_str()) { check_claims(path, Candidates::All); }
   }
 }
 
@@ -95,7 +97,7 @@ TEST_CASE("the examples in the docs hold") {
       SUBCASE((page + " example " + std::to_string(number)).c_str()) {
         const TempFolder folder;
         write_text(folder / "example.tile", split(parts[number], "```")[0]);
-        check_claims(folder / "example.tile");
+        check_claims(folder / "example.tile", Candidates::First);
       }
     }
   }

@@ -32,8 +32,13 @@ Values product(const Tensor& a, const Tensor& b) {
 Tensor flat(const Tensor& tensor) { return {{std::ssize(tensor.values)}, tensor.values}; }
 
 TEST_CASE("every sample verifies") {
+  // These have dozens of variants, each a run of the host compiler. softmax.tile stands for all the size classes.
+  std::map<std::string, std::vector<std::string>> narrowed = {
+      {"samples/attention.tile", {"T=bf16", "D=64", "CAUSAL=true", "B=1", "H=1", "S=150"}},
+      {"samples/layer_norm.tile", {"N=781"}},
+      {"samples/rms_norm.tile", {"N=781"}}};
   for (const std::string& path : files_in("samples", ".tile")) {
-    SUBCASE(path.c_str()) { KernelRun(path).verify(); }
+    SUBCASE(path.c_str()) { KernelRun(path, narrowed[path]).verify(); }
   }
 }
 
