@@ -11,3 +11,6 @@ tile_component(launch tile/launch 17 USES tile_emulator Threads::Threads ${CMAKE
 # What generated code links.
 add_library(Tile::runtime ALIAS tile_launch)
 set_target_properties(tile_launch PROPERTIES EXPORT_NAME runtime)
+# Only its headers are used, and only here, so those who link the runtime do not need it.
+find_package(nlohmann_json REQUIRED)
+target_link_libraries(tile_launch PRIVATE $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)

@@ -69,7 +69,8 @@ class EmulatorMachine final : public Machine {
         store_(code.kernels, std::move(compiler)),
         backend_(code.plan, {[this](int kernel, emulator::Entry& entry) { return load(kernel, entry); },
                              [this](int kernel, emulator::Outcome& outcome) { observe(kernel, outcome); },
-                             hooks_.counted != nullptr}) {}
+                             hooks_.counted != nullptr,
+                             [this](const std::set<int>& kernels) { return store_.prepare(kernels); }}) {}
 
   Status prepare(const std::set<int>& kernels) override { return store_.prepare(kernels); }
   Status launch(const Request& request) override { return backend_.launch(request); }

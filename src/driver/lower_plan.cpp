@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "driver/compile_kernel.h"
+#include "driver/kernel_hash.h"
 #include "driver/parallel.h"
 #include "lower/names.h"
 #include "tile/core/concat.h"
@@ -197,6 +198,10 @@ class Lowering {
       variant.steps = {std::move(step)};
       instance.variants.push_back(std::move(variant));
     }
+    parallel_for(code.plan.instances.size(), [&](size_t index) {
+      plan::Instance& instance = code.plan.instances[index];
+      if (!instance.variants.empty()) instance.hash = kernel_hash(outline_, static_cast<int>(index));
+    });
     return code;
   }
 

@@ -59,11 +59,22 @@ struct Choice {
   bool matches(const Argument& given) const;
 };
 
+/// A tuning result that was baked in. The fields are those of `tuning::Subject`.
+struct Winner {
+  std::string candidate;
+  std::string gpu;
+  std::string key;
+  int size_class = 0;
+  bool general = false;
+};
+
 struct Instance {
   std::string label;  ///< The `@specialize` values, such as "T=f16 D=64".
   Signature signature;
   std::vector<Choice> choices;    ///< One for each of the entry's selectors.
   std::vector<Variant> variants;  ///< In order of preference.
+  std::string hash;               ///< Of the kernel, for its tuning results. Without one, it is never tuned.
+  std::vector<Winner> winners;
 };
 
 struct Entry {

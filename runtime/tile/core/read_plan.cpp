@@ -132,6 +132,11 @@ class InstanceReader {
     if (in_.accept("key")) signature.key = exprs();
     while (in_.accept("choice")) result.choices.push_back(Choice::parse(in_.quoted()));
     signature.requirements = requirements();
+    if (in_.accept("hash")) result.hash = in_.quoted();
+    while (in_.accept("winner")) {
+      result.winners.push_back(
+          {in_.quoted(), in_.quoted(), in_.quoted(), in_.integer_after("class"), in_.accept("general")});
+    }
     while (in_.accept("variant")) {
       result.variants.push_back(variant());
       params_.resize(signature.params.size());

@@ -154,6 +154,11 @@ std::string instance_text(const Instance& instance, const Plan& plan) {
   if (!signature.key.empty()) text += concat("  key ", scope.list(signature.key), "\n");
   for (const Choice& choice : instance.choices) text += concat("  choice ", quote(choice.text), "\n");
   text += scope.requirements("  ", signature.requirements);
+  if (!instance.hash.empty()) text += concat("  hash ", quote(instance.hash), "\n");
+  for (const Winner& winner : instance.winners) {
+    text += concat("  winner ", quote(winner.candidate), " ", quote(winner.gpu), " ", quote(winner.key), " class ",
+                   winner.size_class, winner.general ? " general\n" : "\n");
+  }
   for (const Variant& variant : instance.variants) text += variant_text(variant, signature, plan);
   return text;
 }

@@ -28,6 +28,8 @@ std::string rounded_text(double value) {
   return {text, std::to_chars(text, text + sizeof text, value, std::chars_format::general, 3).ptr};
 }
 
+}  // namespace
+
 bool is_within(Scalar actual, Scalar expected, double bound) {
   const double a = actual.to_double();
   const double b = expected.to_double();
@@ -37,8 +39,6 @@ bool is_within(Scalar actual, Scalar expected, double bound) {
   if (std::isnan(a) || std::isnan(b)) return std::isnan(a) && std::isnan(b);
   return a == b || std::fabs(a - b) <= bound;
 }
-
-}  // namespace
 
 Tolerance Tolerance::of(DType dtype, int64_t terms, double magnitude) {
   if (!is_float(dtype)) return {};

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "tile/core/arguments.h"
+#include "tile/core/scalar.h"
 #include "tile/core/status.h"
 
 namespace tile {
@@ -34,10 +35,13 @@ struct Comparison {
   Status status() const;
 };
 
+/// A NaN matches only a NaN, and an infinity only itself.
+bool is_within(Scalar actual, Scalar expected, double bound);
+
 /// Gives how far off an element may be, from its place in row-major order and its expected value.
 using ErrorBound = std::function<double(int64_t position, double expected)>;
 
-/// A NaN matches only a NaN, and an infinity only itself. Tensors of different shapes are wrong throughout.
+/// Tensors of different shapes are wrong throughout.
 Comparison compare_elements(const Argument& actual, const Argument& expected, const ErrorBound& bound);
 
 template <class Actual, class Expected, int Rank>

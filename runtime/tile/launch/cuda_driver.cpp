@@ -56,11 +56,18 @@ Status describe_device(const Driver& driver, int device, DeviceInfo& info) {
   char name[256] = {};
   int major = 0;
   int minor = 0;
-  for (const Result result : {driver.device_name(name, sizeof name - 1, device),
-                              driver.device_attribute(&major, DeviceAttribute::Major, device),
-                              driver.device_attribute(&minor, DeviceAttribute::Minor, device),
-                              driver.device_attribute(&info.shared_bytes, DeviceAttribute::MaxSharedBytes, device)}) {
-    TILE_TRY(driver.check(result, "read the GPU's properties"));
+  constexpr std::string_view action = "read the GPU's properties";
+  TILE_TRY(driver.check(driver.device_name(name, sizeof name - 1, device), action));
+  for (const auto& [value, attribute] : {std::pair(&major, DeviceAttribute::Major),
+                                         {&minor, DeviceAttribute::Minor},
+                                         {&info.shared_bytes, DeviceAttribute::MaxSharedBytes},
+                                         {&info.multiprocessors, DeviceAttribute::Multiprocessors},
+                                         {&info.resident_threads, DeviceAttribute::ResidentThreads},
+                                         {&info.cache_bytes, DeviceAttribute::CacheBytes},
+                                         {&info.clock_khz, DeviceAttribute::ClockKhz},
+                                         {&info.memory_khz, DeviceAttribute::MemoryKhz},
+                                         {&info.memory_bits, DeviceAttribute::MemoryBits}}) {
+    TILE_TRY(driver.check(driver.device_attribute(value, attribute, device), action));
   }
   info.name = name;
   info.sm = major * 10 + minor;

@@ -14,9 +14,20 @@ using Result = int;
 using Context = struct OpaqueContext*;
 using Module = struct OpaqueModule*;
 using Function = struct OpaqueFunction*;
+using Event = struct OpaqueEvent*;
 using Pool = struct OpaquePool*;
 
-enum class DeviceAttribute : int { Major = 75, Minor = 76, MaxSharedBytes = 97 };
+enum class DeviceAttribute : int {
+  ClockKhz = 13,
+  Multiprocessors = 16,
+  MemoryKhz = 36,
+  MemoryBits = 37,
+  CacheBytes = 38,
+  ResidentThreads = 39,
+  Major = 75,
+  Minor = 76,
+  MaxSharedBytes = 97,
+};
 enum class FunctionAttribute : int { MaxThreads = 0, MaxDynamicSharedBytes = 8 };
 enum class PointerAttribute : int { MemoryType = 2, IsManaged = 8, Device = 9 };
 enum class PoolAttribute : int { ReleaseThreshold = 4 };
@@ -53,9 +64,28 @@ struct DeviceInfo {
   std::string name;
   int sm = 0;  ///< 90 for compute capability 9.0.
   int shared_bytes = 0;
+  int multiprocessors = 0;
+  int resident_threads = 0;  ///< On one multiprocessor.
+  int cache_bytes = 0;       ///< Of L2.
+  int clock_khz = 0;
+  int memory_khz = 0;
+  int memory_bits = 0;  ///< The width of the bus.
 };
 
 Status describe_device(const Driver& driver, int device, DeviceInfo& info);
+
+/// Lets this thread load code, allocate and wait while some other stream is being captured.
+class RelaxedCapture {
+ public:
+  explicit RelaxedCapture(const Driver& driver) : driver_(driver) { driver_.exchange_capture_mode(&mode_); }
+  ~RelaxedCapture() { driver_.exchange_capture_mode(&mode_); }
+  RelaxedCapture(const RelaxedCapture&) = delete;
+  RelaxedCapture& operator=(const RelaxedCapture&) = delete;
+
+ private:
+  const Driver& driver_;
+  int mode_ = 2;  // CU_STREAM_CAPTURE_MODE_RELAXED
+};
 
 /// Makes a device's context current while it lives.
 class DeviceScope {

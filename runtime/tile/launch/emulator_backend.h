@@ -2,6 +2,8 @@
 #pragma once
 
 #include <functional>
+#include <memory>
+#include <set>
 
 #include "tile/emulator/emulator.h"
 #include "tile/launch/execute.h"
@@ -16,10 +18,13 @@ class EmulatorBackend final : public Backend {
     /// Sees how each launch of a kernel went, and may add to its error. It is where printed text goes.
     std::function<void(int kernel, emulator::Outcome& outcome)> observe;
     bool count = false;  ///< Whether outcomes have counters.
+    /// Hears that these kernels are about to be loaded. It may be empty.
+    std::function<Status(const std::set<int>& kernels)> prepare;
   };
 
   /// `plan` must outlive it.
-  EmulatorBackend(const plan::Plan& plan, Hooks hooks) : plan_(plan), hooks_(std::move(hooks)) {}
+  EmulatorBackend(const plan::Plan& plan, Hooks hooks);
+  ~EmulatorBackend() override;
 
   /// Returns when the work is done.
   Status launch(const Request& request) override;
@@ -27,6 +32,7 @@ class EmulatorBackend final : public Backend {
  private:
   const plan::Plan& plan_;
   Hooks hooks_;
+  std::unique_ptr<tuning::Tuner> tuner_;
 };
 
 }  // namespace tile

@@ -5,6 +5,8 @@
 
 #include "tile/core/concat.h"
 #include "tile/launch/tensor_steps.h"
+#include "tile/launch/tuning.h"
+#include "tile/launch/tuning/tuner.h"
 
 namespace tile {
 namespace {
@@ -17,7 +19,12 @@ size_t aligned(size_t bytes) { return (bytes + workspace_alignment - 1) / worksp
 class Executor {
  public:
   Executor(const plan::Plan& plan, const Request& request, Queue* queue, int shared_bytes, Rehearsal* record = nullptr)
-      : plan_(plan), request_(request), queue_(queue), shared_bytes_(shared_bytes), record_(record) {}
+      : plan_(plan),
+        request_(request),
+        queue_(queue),
+        tuner_(queue == nullptr ? nullptr : queue->tuner()),
+        shared_bytes_(shared_bytes),
+        record_(record) {}
 
   Status run_entry() {
     int index = 0;
@@ -29,6 +36,7 @@ class Executor {
     TILE_TRY(pick(instance, bound, variant));
     if (queue_ != nullptr && (needs_rehearsal(*variant, bound) || request_.stream.needed_bytes != nullptr)) {
       Executor rehearsal(plan_, request_, nullptr, shared_bytes_);
+      rehearsal.tuner_ = tuner_;
       TILE_TRY(rehearsal.run_variant(*variant, bound));
       if (request_.stream.needed_bytes != nullptr) {
         *request_.stream.needed_bytes = rehearsal.workspace_needed();
@@ -37,33 +45,6 @@ class Executor {
       TILE_TRY(check_workspace(bound, rehearsal.workspace_needed()));
     }
     return run_variant(*variant, bound);
-  }
-
- private:
-  /// Whether something could still be refused after the first effect.
-  static bool needs_rehearsal(const plan::Variant& variant, const BoundArguments& bound) {
-    const std::vector<Param>& params = bound.signature().params;
-    const bool one_kernel = variant.steps.size() == 1 && std::holds_alternative<plan::KernelStep>(variant.steps[0]);
-    return !one_kernel || !variant.temps.empty() ||
-           std::any_of(params.begin(), params.end(), [](const Param& param) { return param.zeroed; });
-  }
-
-  /// Leaves room to align the caller's memory.
-  size_t workspace_needed() const { return peak_ == 0 ? 0 : peak_ + workspace_alignment; }
-
-  Status check_workspace(const BoundArguments& bound, size_t needed) const {
-    if (request_.stream.workspace == nullptr || needed <= request_.stream.workspace_bytes) return {};
-    return {Status::Code::InvalidArgument,
-            concat(bound.signature().name, ": it needs ", needed, " bytes of workspace, but was given ",
-                   request_.stream.workspace_bytes)};
-  }
-
-  Status pick(const plan::Instance& instance, const BoundArguments& bound, const plan::Variant*& variant) {
-    const Situation situation{instance, bound, shared_bytes_};
-    variant = request_.picker != nullptr ? (*request_.picker)(situation) : pick_variant(situation);
-    if (variant == nullptr) return situation.no_variant();
-    if (record_ != nullptr) record_->variants.emplace_back(&instance, variant);
-    return {};
   }
 
   Status run_variant(const plan::Variant& variant, const BoundArguments& bound) {
@@ -93,9 +74,42 @@ class Executor {
     });
   }
 
+ private:
+  /// Whether something could still be refused after the first effect.
+  static bool needs_rehearsal(const plan::Variant& variant, const BoundArguments& bound) {
+    const std::vector<Param>& params = bound.signature().params;
+    const bool one_kernel = variant.steps.size() == 1 && std::holds_alternative<plan::KernelStep>(variant.steps[0]);
+    return !one_kernel || !variant.temps.empty() ||
+           std::any_of(params.begin(), params.end(), [](const Param& param) { return param.zeroed; });
+  }
+
+  /// Leaves room to align the caller's memory.
+  size_t workspace_needed() const { return peak_ == 0 ? 0 : peak_ + workspace_alignment; }
+
+  Status check_workspace(const BoundArguments& bound, size_t needed) const {
+    if (request_.stream.workspace == nullptr || needed <= request_.stream.workspace_bytes) return {};
+    return {Status::Code::InvalidArgument,
+            concat(bound.signature().name, ": it needs ", needed, " bytes of workspace, but was given ",
+                   request_.stream.workspace_bytes)};
+  }
+
+  Status pick(const plan::Instance& instance, const BoundArguments& bound, const plan::Variant*& variant) {
+    const Situation situation{instance, bound, shared_bytes_,
+                              request_.stream.needed_bytes == nullptr ? queue_ : nullptr};
+    variant = request_.picker != nullptr ? (*request_.picker)(situation)
+              : tuner_ != nullptr        ? tuner_->pick(situation, request_.tune ? *request_.tune : tuning_is_on())
+                                         : pick_variant(situation);
+    if (variant == nullptr) return situation.no_variant();
+    if (record_ != nullptr) record_->variants.emplace_back(&instance, variant);
+    return {};
+  }
+
   template <class Use>
   Status with_workspace(size_t bytes, const Use& use) {
-    if (queue_ != nullptr && request_.stream.workspace == nullptr && bytes != 0) {
+    // Tuning may have found a variant that needs more than the rehearsal's did.
+    const bool has_room =
+        request_.stream.workspace != nullptr && used_ + bytes + workspace_alignment <= request_.stream.workspace_bytes;
+    if (queue_ != nullptr && !has_room && bytes != 0) {
       void* memory = nullptr;
       TILE_TRY(queue_->allocate(bytes, memory));
       Status status = use(reinterpret_cast<uintptr_t>(memory));
@@ -153,6 +167,7 @@ class Executor {
   const plan::Plan& plan_;
   const Request& request_;
   Queue* queue_;
+  tuning::Tuner* tuner_;
   int shared_bytes_;
   Rehearsal* record_;
   size_t used_ = 0;
@@ -161,8 +176,17 @@ class Executor {
 
 }  // namespace
 
+std::unique_ptr<tuning::Workbench> Queue::open_workbench() { return nullptr; }
+
 Status execute(const plan::Plan& plan, const Request& request, Queue& queue) {
   return Executor(plan, request, &queue, queue.shared_bytes()).run_entry();
+}
+
+Status execute_variant(const plan::Plan& plan, const plan::Variant& variant, const BoundArguments& arguments,
+                       Queue& queue) {
+  Request request;
+  request.tune = false;
+  return Executor(plan, request, &queue, queue.shared_bytes()).run_variant(variant, arguments);
 }
 
 Status rehearse(const plan::Plan& plan, const Request& request, int shared_bytes, Rehearsal& rehearsal) {

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <climits>
+#include <memory>
+#include <optional>
 #include <vector>
 
 #include "tile/launch/select.h"
@@ -9,11 +11,17 @@
 
 namespace tile {
 
+namespace tuning {
+class Tuner;
+class Workbench;
+}  // namespace tuning
+
 struct Request {
   int entry = 0;  ///< Into `Plan::entries`, which is the same for every architecture.
   Arguments arguments;
   Stream stream;
-  const VariantPicker* picker = nullptr;  ///< Null for `pick_variant`.
+  const VariantPicker* picker = nullptr;  ///< Null for the queue's tuner, or with none for `pick_variant`.
+  std::optional<bool> tune;               ///< Whether the tuner may measure. With nothing, `tuning_is_on` says.
 };
 
 /// `count` runs of `bytes` bytes, which start `pitch` bytes apart.
@@ -43,6 +51,11 @@ class Queue {
 
   /// The most shared memory that a thread block may have.
   virtual int shared_bytes() const { return INT_MAX; }
+
+  virtual tuning::Tuner* tuner() { return nullptr; }
+
+  /// Null if nothing can be measured here and now, as during the capture of a graph.
+  virtual std::unique_ptr<tuning::Workbench> open_workbench();
 };
 
 inline constexpr size_t workspace_alignment = 256;
@@ -50,6 +63,10 @@ inline constexpr size_t workspace_alignment = 256;
 /// Checks the arguments, picks an instance and a variant, and queues its steps. A request that fails a check, even in
 /// a pipeline's last call, queues nothing. On success it allocates no host memory.
 Status execute(const plan::Plan& plan, const Request& request, Queue& queue);
+
+/// Queues the steps of a variant that `arguments` allow, and measures nothing on the way.
+Status execute_variant(const plan::Plan& plan, const plan::Variant& variant, const BoundArguments& arguments,
+                       Queue& queue);
 
 /// What a launch would do.
 struct Rehearsal {

@@ -3,25 +3,14 @@
 
 #include "tile/core/concat.h"
 #include "tile/launch/kernel_launches.h"
+#include "tile/launch/tuning/gpu_workbench.h"
+#include "tile/launch/tuning/tuner.h"
 
 namespace tile {
 namespace {
 
 constexpr int shared_bytes_without_asking = 48 * 1024;
 constexpr uint64_t pool_keeps_bytes = uint64_t{1} << 30;
-
-/// Lets this thread load code and make a pool while some stream is being captured. Neither queues any work.
-class RelaxedCapture {
- public:
-  explicit RelaxedCapture(const cuda::Driver& driver) : driver_(driver) { driver_.exchange_capture_mode(&mode_); }
-  ~RelaxedCapture() { driver_.exchange_capture_mode(&mode_); }
-  RelaxedCapture(const RelaxedCapture&) = delete;
-  RelaxedCapture& operator=(const RelaxedCapture&) = delete;
-
- private:
-  const cuda::Driver& driver_;
-  int mode_ = 2;  // CU_STREAM_CAPTURE_MODE_RELAXED
-};
 
 struct Residence {
   cuda::MemoryType type = cuda::MemoryType::Unknown;
@@ -51,6 +40,7 @@ struct GpuBackend::ContextState {
   size_t plan = 0;
   std::vector<std::atomic<cuda::Function>> functions;
   std::atomic<cuda::Pool> pool = nullptr;
+  std::optional<tuning::Tuner> tuner;
   std::unique_ptr<ContextState> older;
 };
 
@@ -91,11 +81,20 @@ class GpuBackend::GpuQueue final : public Queue {
 
   int shared_bytes() const override { return state_.info.shared_bytes; }
 
+  tuning::Tuner* tuner() override { return &*state_.tuner; }
+
+  std::unique_ptr<tuning::Workbench> open_workbench() override {
+    int capture = 0;  // Asking fails for the default stream while one that it would wait for is being captured.
+    if (driver_.is_capturing(stream_, &capture) != 0 || capture != 0) return nullptr;
+    return tuning::open_gpu_workbench(backend_.plans_[state_.plan], *this, driver_, state_.info, backend_.loader_,
+                                      stream_);
+  }
+
  private:
   Status load(const plan::KernelStep& step) {
     const std::lock_guard lock(backend_.mutex_);
     if (state_.functions[step.kernel].load() != nullptr) return {};
-    const RelaxedCapture relaxed(driver_);
+    const cuda::RelaxedCapture relaxed(driver_);
     cuda::Function function = nullptr;
     TILE_TRY(backend_.loader_.load(state_.plan, step.kernel, function));
     if (const int bytes = step.call.shared_bytes; bytes > shared_bytes_without_asking) {
@@ -111,7 +110,7 @@ class GpuBackend::GpuQueue final : public Queue {
   Status create_pool() {
     const std::lock_guard lock(backend_.mutex_);
     if (state_.pool.load() != nullptr) return {};
-    const RelaxedCapture relaxed(driver_);
+    const cuda::RelaxedCapture relaxed(driver_);
     cuda::PoolProperties properties;
     properties.device = scope_.device();
     cuda::Pool pool = nullptr;
@@ -191,7 +190,7 @@ Status GpuBackend::find_state(const cuda::DeviceScope& scope, ContextState*& sta
   const std::lock_guard lock(mutex_);
   if (found()) return {};
 
-  const RelaxedCapture relaxed(driver_);
+  const cuda::RelaxedCapture relaxed(driver_);
   auto fresh = std::make_unique<ContextState>();
   fresh->id = id;
   TILE_TRY(cuda::describe_device(driver_, scope.device(), fresh->info));
@@ -209,6 +208,9 @@ Status GpuBackend::find_state(const cuda::DeviceScope& scope, ContextState*& sta
                    ", and nvcc must build for one of those that is no newer than the GPU")};
   }
   fresh->functions = std::vector<std::atomic<cuda::Function>>(plans_[fresh->plan].kernels.size());
+  const cuda::DeviceInfo& info = fresh->info;
+  fresh->tuner.emplace(plans_[fresh->plan], info.name,
+                       tuning::Capacity{info.multiprocessors, info.resident_threads, info.shared_bytes});
   fresh->older.reset(newest_.load());
   newest_ = state = fresh.release();
   return {};

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <memory>
 #include <mutex>
+#include <set>
 #include <vector>
 
 #include "tile/launch/cuda_driver.h"
@@ -19,6 +20,9 @@ class KernelLoader {
   /// Whether the kernels of plan number `plan` are real on this device, rather than stubs or missing.
   virtual bool is_real(size_t plan) = 0;
   virtual Status load(size_t plan, int kernel, cuda::Function& function) = 0;
+
+  /// Hears that these kernels are about to be loaded, so that it can build them together. It may come at any time.
+  virtual Status prepare(const std::set<int>& /*kernels*/) { return {}; }
 };
 
 class GpuBackend final : public Backend {

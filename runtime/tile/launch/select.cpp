@@ -100,6 +100,14 @@ std::vector<const plan::Variant*> Situation::contenders() const {
   return all;
 }
 
+std::vector<const plan::Variant*> Situation::rivals() const {
+  std::vector<const plan::Variant*> all;
+  for (const plan::Variant& variant : instance.variants) {
+    if (is_rival(variant, all.empty() ? variant : *all.front())) all.push_back(&variant);
+  }
+  return all;
+}
+
 Status Situation::no_variant() const {
   const std::string& name = instance.signature.name;
   int least_shared = INT_MAX;

@@ -15,5 +15,6 @@ bool tuning_is_on();
 /// Where warnings go: a damaged tuning file, a candidate with a wrong result. By default, and after an empty `handler`,
 /// that is standard error. It is called on the thread that launches, and must not launch.
 void set_warning_handler(std::function<void(const std::string& message)> handler);
+void warn(const std::string& message);
 
 }  // namespace tile
