@@ -4,6 +4,8 @@ find_program(TILE_ANTLR antlr4 REQUIRED)
 find_path(TILE_ANTLR_INCLUDE antlr4-runtime.h PATH_SUFFIXES antlr4-runtime REQUIRED)
 # Static where there is a choice, so that tilec can be copied to another machine.
 find_library(TILE_ANTLR_RUNTIME NAMES libantlr4-runtime.a antlr4-runtime REQUIRED)
+# Debian's static one cannot go into a loadable module, such as Python's.
+find_library(TILE_ANTLR_SHARED antlr4-runtime REQUIRED)
 
 set(out ${CMAKE_CURRENT_BINARY_DIR})
 set(generated ${out}/TileLexer.cpp ${out}/TileLexer.h ${out}/TileParser.cpp ${out}/TileParser.h)
@@ -25,4 +27,5 @@ add_library(tile_grammar STATIC ${generated})
 set_target_properties(tile_grammar PROPERTIES CXX_STANDARD 17)
 target_compile_options(tile_grammar PRIVATE -O2 -w)
 target_include_directories(tile_grammar SYSTEM PUBLIC ${out} ${TILE_ANTLR_INCLUDE})
-target_link_libraries(tile_grammar PUBLIC ${TILE_ANTLR_RUNTIME} Threads::Threads)
+set(in_module $<STREQUAL:$<TARGET_PROPERTY:TYPE>,MODULE_LIBRARY>)
+target_link_libraries(tile_grammar PUBLIC $<IF:${in_module},${TILE_ANTLR_SHARED},${TILE_ANTLR_RUNTIME}> Threads::Threads)

@@ -88,10 +88,8 @@ std::vector<SessionOptions> LaunchCommand::sessions() const {
     const Status status = find_gpu(gpu);
     if (place_ == "gpu") require(status);
   }
-  Target native = all_targets[0];
-  for (const Target& target : all_targets) native = target.sm <= gpu.sm ? target : native;
   std::vector<SessionOptions> all;
-  for (const Target& target : targets(native)) {
+  for (const Target& target : targets(native_target(gpu.sm))) {
     const bool on_gpu = place_ == "gpu" || target.sm <= gpu.sm;
     all.push_back({target,
                    on_gpu                    ? Place::Gpu

@@ -90,6 +90,12 @@ Status find_gpu(cuda::DeviceInfo& info) {
   return cuda::describe_device(driver(), scope.device(), info);
 }
 
+Target native_target(int sm) {
+  Target native = all_targets[0];
+  for (const Target& target : all_targets) native = target.sm <= sm ? target : native;
+  return native;
+}
+
 Status open_gpu(const emit::Code& code, std::unique_ptr<Machine>& machine) {
   cuda::DeviceInfo gpu;
   TILE_TRY(find_gpu(gpu));

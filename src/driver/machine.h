@@ -46,6 +46,9 @@ struct MachineHooks {
 /// The GPU that tilec uses: the current one, or else the first.
 Status find_gpu(cuda::DeviceInfo& info);
 
+/// The newest target that a GPU of compute capability `sm` runs, or else the oldest.
+Target native_target(int sm);
+
 // What each is given must outlive the machine.
 Status open_gpu(const emit::Code& code, std::unique_ptr<Machine>& machine);
 Status open_emulator(const emit::Code& code, MachineHooks hooks, std::unique_ptr<Machine>& machine);

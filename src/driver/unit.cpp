@@ -15,14 +15,15 @@ Unit::Unit(const std::string& path, std::vector<std::string> import_paths) : imp
   file_ = sources_.add(path, status.ok() ? text : "");
 }
 
-Unit::Unit(const std::string& path, std::string_view text, std::vector<std::string> import_paths)
-    : file_(sources_.add(path, text)), import_paths_(std::move(import_paths)) {}
+Unit::Unit(const std::string& path, std::string_view text, std::vector<std::string> import_paths,
+           std::optional<sema::Selection> selection)
+    : file_(sources_.add(path, text)), import_paths_(std::move(import_paths)), selection_(std::move(selection)) {}
 
 const Outline& Unit::outline(const Target& target) {
   if (!outlines_.contains(target.sm)) {
     on_deep_stack([&] {
       std::shared_ptr<const sema::Program> program =
-          sema::analyze(sources_, file_, {target.sm, import_paths_}, diagnostics_);
+          sema::analyze(sources_, file_, {target.sm, import_paths_, selection_}, diagnostics_);
       outlines_.emplace(target.sm, make_outline(std::move(program), target, diagnostics_));
     });
   }

@@ -19,7 +19,8 @@ class Unit {
   explicit Unit(const std::string& path, std::vector<std::string> import_paths = {});
 
   /// Takes `text` as if it had been read from `path`.
-  Unit(const std::string& path, std::string_view text, std::vector<std::string> import_paths);
+  Unit(const std::string& path, std::string_view text, std::vector<std::string> import_paths,
+       std::optional<sema::Selection> selection = {});
 
   /// Everything but the kernels' bodies, checked for `target`. An entry with an error is left out.
   const Outline& outline(const Target& target);
@@ -36,6 +37,7 @@ class Unit {
   Sources sources_;
   FileId file_;
   std::vector<std::string> import_paths_;
+  std::optional<sema::Selection> selection_;
   Diagnostics diagnostics_;
   std::mutex mutex_;
   std::map<int, Outline> outlines_;

@@ -4,6 +4,7 @@
 #include "sema/instances.h"
 #include "sema/modules.h"
 #include "sema/signature.h"
+#include "syntax/parse.h"
 
 namespace tile::sema {
 namespace {
@@ -11,9 +12,10 @@ namespace {
 class AnalyzedProgram final : public Program {
  public:
   AnalyzedProgram(Sources& sources, FileId file, const Options& options, Diagnostics& diagnostics)
-      : sources_(sources), sm_(options.sm) {
+      : sources_(sources), sm_(options.sm), selection_(options.selection) {
     load_modules(modules_, sources, file, options.import_paths, diagnostics);
     if (!modules_.is_complete) return;  // Every name from a missing file would be reported too.
+    if (selection_ && !parse_selection(*selection_, sources, diagnostics)) return;
     const Context context{sources, diagnostics, sm_};
     try {
       check_definitions(context);
@@ -44,14 +46,34 @@ class AnalyzedProgram final : public Program {
     }
   }
 
+  /// The values become a file of constants, so that an error about one has a line to quote.
+  bool parse_selection(const Selection& selection, Sources& sources, Diagnostics& diagnostics) {
+    std::string text;
+    for (const Binding& binding : selection.fixed) text += "const " + binding.name + " = " + binding.value + ";\n";
+    std::optional<ast::File> file = syntax::parse(sources, sources.add("<call>", text), diagnostics);
+    if (file) fixed_ = std::move(file->constants);
+    return file.has_value();
+  }
+
+  Choice evaluate_fixed(const Context& context) {
+    Evaluator evaluator(context, modules_.all.front());
+    Choice choice;
+    for (const ast::Constant& each : fixed_) {
+      choice.push_back({each.name.text, evaluator.evaluate(*each.value), each.value->range});
+    }
+    return choice;
+  }
+
   void add_entries(const Context& context) {
     Instantiator instantiator(context, recipes_);
     for (const Definition& definition : modules_.all.front().definitions) {
       if (definition.kind() != Definition::Kind::Launchable) continue;
       const ast::Function& function = *definition.function;
+      if (selection_ && selection_->entry != function.name.text) continue;
       try {
         entries_.push_back({function.name.text, function.doc, function.kind == ast::Function::Kind::Pipeline,
-                            selectors_of(function), instantiator.instances(definition, {})});
+                            selectors_of(function), instantiator.instances(definition, {evaluate_fixed(context)}),
+                            generics_of(function)});
       } catch (const Failure&) {
         continue;  // It is left out, and the others are still checked.
       }
@@ -60,6 +82,8 @@ class AnalyzedProgram final : public Program {
 
   const Sources& sources_;
   int sm_;
+  std::optional<Selection> selection_;
+  std::vector<ast::Constant> fixed_;
   Modules modules_;
   std::vector<Recipe> recipes_;
   std::vector<Entry> entries_;

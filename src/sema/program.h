@@ -63,6 +63,13 @@ struct Instance {
   std::vector<Call> calls;
 };
 
+/// A generic parameter or a knob, which a `Selection` may fix.
+struct Generic {
+  std::string name;
+  int param = -1;  ///< If it is in `@specialize` and the arguments fix it: the first parameter that does.
+  int axis = -1;   ///< The axis whose extent it is, or -1 if it is the element type.
+};
+
 /// A kernel or pipeline that gets a launcher.
 struct Entry {
   std::string name;
@@ -70,11 +77,19 @@ struct Entry {
   bool is_pipeline = false;
   std::vector<std::string> selectors;  ///< `@specialize` parameters that the arguments' types and shapes do not fix.
   std::vector<std::shared_ptr<const Instance>> instances;
+  std::vector<Generic> generics;
+};
+
+/// One entry with some of its generics fixed, as a pipeline's call fixes them: to any value, listed or not.
+struct Selection {
+  std::string entry;
+  std::vector<Binding> fixed;
 };
 
 struct Options {
   int sm = 75;  ///< The value of `arch`.
   std::vector<std::string> import_paths;
+  std::optional<Selection> selection;  ///< With one, the program has no other entry.
 };
 
 class Program {

@@ -21,6 +21,18 @@ bool is_name(const ast::Expr& expr, std::string_view name) {
   return expr.as<ast::Name>() != nullptr && expr.as<ast::Name>()->text == name;
 }
 
+Generic deduce(const ast::Function& function, const std::string& name) {
+  for (int param = 0; param < std::ssize(function.params); ++param) {
+    const ast::Type& type = type_of(function.params[param]);
+    if (function.params[param].is_optional || type.kind == ast::Type::Kind::Scalar) continue;
+    if (is_name(*type.element, name)) return {name, param};
+    for (int axis = 0; axis < std::ssize(type.shape); ++axis) {
+      if (is_name(*type.shape[axis], name)) return {name, param, axis};
+    }
+  }
+  return {name};
+}
+
 void bind_generic(Evaluator& evaluator, const ast::Generic& generic, const Choice& choice) {
   Emitter& e = evaluator.emitter();
   const Argument* setting = find_setting(choice, generic.name.text);
@@ -240,20 +252,22 @@ std::vector<Example> read_launch_annotations(Evaluator& evaluator, const ast::Fu
   return examples;
 }
 
-std::vector<std::string> selectors_of(const ast::Function& function) {
-  std::vector<std::string> selectors;
+std::vector<Generic> generics_of(const ast::Function& function) {
+  std::vector<Generic> generics;
   for (const ast::Generic& generic : function.generics) {
     const std::string& name = generic.name.text;
-    const auto fixes = [&](const ast::Param& param) {
-      const ast::Type& type = type_of(param);
-      const auto is_generic = [&](const ast::ExprPtr& expr) { return is_name(*expr, name); };
-      if (param.is_optional || type.kind == ast::Type::Kind::Scalar) return false;
-      return is_generic(type.element) || std::any_of(type.shape.begin(), type.shape.end(), is_generic);
-    };
-    if (annotation_sets(function, "specialize", name) &&
-        std::none_of(function.params.begin(), function.params.end(), fixes)) {
-      selectors.push_back(name);
-    }
+    generics.push_back(annotation_sets(function, "specialize", name) ? deduce(function, name) : Generic{name});
+  }
+  for (const std::string_view knob : knob_names()) {
+    if (find_generic(function, knob) == nullptr) generics.push_back({std::string(knob)});
+  }
+  return generics;
+}
+
+std::vector<std::string> selectors_of(const ast::Function& function) {
+  std::vector<std::string> selectors;
+  for (const Generic& generic : generics_of(function)) {
+    if (generic.param < 0 && annotation_sets(function, "specialize", generic.name)) selectors.push_back(generic.name);
   }
   return selectors;
 }

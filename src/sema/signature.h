@@ -23,6 +23,9 @@ Tensor declare_tensor(Evaluator& evaluator, const ast::Identifier& name, const a
 /// Applies `@key`, `@zeroed` and `@alias` to the signature, and gives the `@example`s.
 std::vector<Example> read_launch_annotations(Evaluator& evaluator, const ast::Function& function);
 
+/// The generic parameters, and then the knobs.
+std::vector<Generic> generics_of(const ast::Function& function);
+
 /// The `@specialize` parameters that the arguments' types and shapes do not fix.
 std::vector<std::string> selectors_of(const ast::Function& function);
 

@@ -1,0 +1,91 @@
+"""What a race is made of: a case, its contenders, and the check and the clock that they all face."""
+
+import os
+import shutil
+import statistics
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import torch
+
+import tilec
+
+SAMPLES = Path(__file__).resolve().parents[2] / "samples"
+ROUNDS = 40
+
+Call = Callable[[], torch.Tensor]
+
+
+@dataclass
+class Sample:
+    """A call of the one kernel in a file of samples/. `arguments` takes the output, and gives them all."""
+
+    file: str
+    output: torch.Tensor
+    arguments: Callable[[torch.Tensor], tuple[object, ...]]
+
+
+@dataclass
+class Case:
+    unit: str  # "GB/s" or "TFLOP/s".
+    work: float  # The bytes or operations of one call.
+    reference: Call  # Computes in f32, or exactly.
+    sample: Sample
+    opponents: Mapping[str, Call]
+    slow_to_build: set[str] = field(default_factory=set)
+
+
+class TileContender:
+    """It has an output of its own, which starts out wrong, so that it can pass only by writing all of it."""
+
+    def __init__(self, sample: Sample, arch: str, tune: bool) -> None:
+        self.file, self.arch, self.tune = SAMPLES / f"{sample.file}.tile", arch, tune
+        self.output = torch.full_like(sample.output, torch.nan if sample.output.is_floating_point() else -1)
+        self.arguments = sample.arguments(self.output)
+
+    def load(self) -> None:
+        """Forgets earlier tuning, which another contender or a case of like size would otherwise lend it."""
+        shutil.rmtree(Path(os.environ["TILE_CACHE_DIR"], "tuning"), ignore_errors=True)
+        (self.kernel,) = tilec.load(self.file, arch=None if self.arch == "native" else self.arch, tune=self.tune)
+
+    def __call__(self) -> torch.Tensor:
+        self.kernel(*self.arguments)
+        return self.output
+
+
+def check(result: torch.Tensor, reference: torch.Tensor) -> None:
+    """The norm bounds the usual error, and the maximum catches a few wrong elements among millions."""
+    if not reference.is_floating_point():
+        if not torch.equal(result, reference):
+            raise AssertionError(f"{(result != reference).sum().item()} elements are wrong")
+        return
+    error = result.float() - reference
+    overall = (error.norm() / reference.norm()).item()
+    worst = (error.abs().max() / reference.abs().max()).item()
+    if not (overall < 2e-3 and worst < 1e-2):
+        raise AssertionError(f"the result is wrong: relative error {overall:.1e} overall, and {worst:.1e} at worst")
+
+
+def capture(call: Call) -> torch.cuda.CUDAGraph:
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        call()
+    return graph
+
+
+def time_in_turns(graphs: dict[str, torch.cuda.CUDAGraph]) -> dict[str, float]:
+    """The median microseconds of each. They take turns, and each replay finds L2 cold."""
+    # Reading, not writing, evicts L2 without leaving dirty lines for the timed call to pay for.
+    eviction = torch.ones(64 << 20, device="cuda")
+    events: dict[str, list[tuple[torch.cuda.Event, torch.cuda.Event]]] = {name: [] for name in graphs}
+    for _ in range(ROUNDS):
+        for name, graph in graphs.items():
+            start, stop = (torch.cuda.Event(enable_timing=True) for _ in range(2))
+            eviction.max()
+            start.record()
+            graph.replay()
+            stop.record()
+            events[name].append((start, stop))
+    torch.cuda.synchronize()
+    return {name: 1e3 * statistics.median(a.elapsed_time(b) for a, b in pairs) for name, pairs in events.items()}

@@ -1,0 +1,157 @@
+"""Turns a race's times into ratios, holds them to the targets, and writes the tables."""
+
+from dataclasses import dataclass, field
+
+NATIVE = "native"
+
+
+@dataclass
+class Result:
+    """Of one case. Each table is by contender."""
+
+    unit: str = ""
+    work: float = 0
+    microseconds: dict[str, float] = field(default_factory=dict)
+    choices: dict[str, str] = field(default_factory=dict)
+    errors: dict[str, str] = field(default_factory=dict)
+
+    def rate(self, contender: str) -> float | None:
+        time = self.microseconds.get(contender)
+        return None if time is None else self.work / time / (1e3 if self.unit == "GB/s" else 1e6)
+
+    def best_opponent(self, arch: str) -> str | None:
+        """Those built for that architecture, if any are; otherwise those built for the GPU."""
+        opponents = [name for name in self.microseconds if not name.startswith("tilec")]
+        pool = [name for name in opponents if name.endswith(arch)] or [name for name in opponents if "sm_" not in name]
+        return min(pool, key=self.microseconds.__getitem__) if pool else None
+
+
+@dataclass
+class Race:
+    gpu: str = ""
+    command: str = ""
+    archs: list[str] = field(default_factory=list)
+    results: dict[str, Result] = field(default_factory=dict)
+    overheads: dict[str, float] = field(default_factory=dict)
+
+
+@dataclass
+class Target:
+    """The least ratio to the best opponent; or to one `opponent`; or to tilec's own rate on `own_case`."""
+
+    ratio: float
+    opponent: str | None = None
+    own_case: str | None = None
+
+
+TARGETS: dict[tuple[str, str], Target] = {
+    ("add-f32-64M", NATIVE): Target(0.99),
+    ("swiglu-64M", NATIVE): Target(0.99),
+    ("swiglu-64M-odd", NATIVE): Target(1.4),
+    ("sum-f32-64M", NATIVE): Target(1.0),
+    ("softmax-16384x4096", NATIVE): Target(0.99),
+    ("softmax-65536x781", NATIVE): Target(1.2),
+    ("layernorm-16384x4096", NATIVE): Target(1.0),
+    ("rmsnorm-16384x5120", NATIVE): Target(1.03),
+    ("xent-4096x50257", NATIVE): Target(1.2),
+    ("transpose-8192x8192", NATIVE): Target(1.0),
+    ("gemv-14336x4096", NATIVE): Target(1.0),
+    ("matmul-1024", NATIVE): Target(1.0),
+    ("matmul-4096", NATIVE): Target(0.98),
+    ("matmul-8192", NATIVE): Target(1.0),
+    ("matmul-odd-4095x4097x4093", NATIVE): Target(3.5),
+    ("matmul-skinny-16x14336x4096", NATIVE): Target(1.0),
+    ("matmul-deep-256x256x65536", NATIVE): Target(1.0),
+    ("attention-4x16x4096x128", NATIVE): Target(0.95),
+    ("attention-causal-4x16x4096x128", NATIVE): Target(1.0),
+    ("attention-causal-4x32x4096x64", NATIVE): Target(1.0),
+    ("matmul-4096", "sm_75"): Target(1.25, opponent="CUTLASS"),
+    ("matmul-pointers-4096", "sm_75"): Target(0.9, own_case="matmul-4096"),
+    ("matmul-odd-4095x4097x4093", "sm_75"): Target(0.75, own_case="matmul-4096"),
+    ("attention-4x16x4096x128", "sm_75"): Target(0.65, own_case="matmul-4096"),
+    ("matmul-4096", "sm_86"): Target(1.0, opponent="CUTLASS"),
+    ("matmul-pointers-4096", "sm_86"): Target(0.9, own_case="matmul-4096"),
+    ("matmul-odd-4095x4097x4093", "sm_86"): Target(0.75, own_case="matmul-4096"),
+    ("matmul-i8-4096", "sm_86"): Target(1.5, own_case="matmul-4096"),
+    ("matmul-w4-16x14336x4096", "sm_86"): Target(2.0, opponent="cuBLAS f16"),
+    ("attention-4x16x4096x128", "sm_86"): Target(1.0, opponent="PyTorch flash"),
+    ("attention-causal-4x16x4096x128", "sm_86"): Target(1.0, opponent="PyTorch flash"),
+    ("attention-causal-4x32x4096x64", "sm_86"): Target(1.0, opponent="PyTorch flash"),
+}
+
+
+def tile_name(arch: str, tuned: bool) -> str:
+    return f"tilec {arch}" + ("" if tuned else " untuned")
+
+
+def verdict(race: Race, case: str, arch: str) -> str:
+    target = TARGETS.get((case, arch))
+    if target is None:
+        return ""
+    result, own = race.results[case], tile_name(arch, tuned=True)
+    if target.own_case:
+        base = race.results.get(target.own_case, Result()).rate(own)
+    elif target.opponent:
+        names = [name for name in result.microseconds if name.startswith(target.opponent)]
+        base = max((result.rate(name) or 0 for name in names if "sm_" not in name or arch in name), default=None)
+    else:
+        base = result.rate(result.best_opponent(arch) or "")
+    against = target.own_case or target.opponent
+    wanted = f"{target.ratio:g}x" + (f" of {against}" if against else "")
+    rate = result.rate(own)
+    if rate is None or base is None:
+        return f"{wanted}: not measured"
+    return f"{wanted}: {'met' if rate / base >= target.ratio else 'missed'}" + (
+        f", {rate / base:.2f}x" if against else ""
+    )
+
+
+def row(race: Race, case: str, arch: str) -> list[str]:
+    result = race.results[case]
+    opponent = result.best_opponent(arch) or ""
+    base = result.rate(opponent)
+
+    def cell(name: str) -> str:
+        rate = result.rate(name)
+        if rate is None:
+            return "failed"
+        return f"{rate:.0f}" + (f" ({rate / base:.2f}x)" if base else "")
+
+    best = f"{base:.0f}, {opponent.removesuffix(' ' + arch)}" if base else "none ran"
+    return [
+        case,
+        result.unit,
+        best,
+        cell(tile_name(arch, True)),
+        cell(tile_name(arch, False)),
+        verdict(race, case, arch),
+    ]
+
+
+def table(header: list[str], rows: list[list[str]]) -> str:
+    lines = [header, ["---"] * len(header), *rows]
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
+
+
+def markdown(race: Race) -> str:
+    parts = [f"Measured on one {race.gpu} by `{race.command}`."]
+    for arch in race.archs if race.results else []:
+        parts.append("### The GPU's own architecture" if arch == NATIVE else f"### {arch} code, on the {race.gpu}")
+        header = ["Case", "Unit", "Best opponent", "tilec, tuned", "tilec, untuned", "Target"]
+        parts.append(table(header, [row(race, case, arch) for case in race.results]))
+    if race.overheads:
+        parts.append("### Launch overhead")
+        parts.append(
+            table(["From", "µs a launch"], [[f"`{name}`", f"{us:.1f}"] for name, us in race.overheads.items()])
+        )
+    return "\n\n".join(parts) + "\n"
+
+
+def progress(race: Race, case: str) -> str:
+    """All that is known of one case, for the terminal."""
+    result = race.results[case]
+    lines = [f"{case} ({result.unit})"]
+    for name, time in result.microseconds.items():
+        lines.append(f"  {name:23} {result.rate(name):5.0f} {time:8.1f} us  {result.choices.get(name, '')}".rstrip())
+    lines += [f"  {name:23} FAILED: {error}" for name, error in result.errors.items()]
+    return "\n".join(lines)

@@ -1,0 +1,166 @@
+"""Runs cases in forked processes, so that a crash, a hang or a broken CUDA context costs only one contender.
+
+The parent never starts CUDA, which would not survive a fork.
+"""
+
+import contextlib
+import multiprocessing
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from multiprocessing.connection import Connection, wait
+from typing import Any
+
+import torch
+
+from contest import Call, Case, TileContender, capture, check, time_in_turns
+from report import Result, tile_name
+from suite import SUITE
+
+fork = multiprocessing.get_context("fork")
+WHOLE_CASE = "the case"
+
+
+@dataclass
+class Settings:
+    archs: list[str]
+    quick: bool
+    jobs: int
+    patience: float  # Seconds that one step may take.
+
+
+def make_case(name: str) -> Case:
+    torch.manual_seed(0)
+    torch.compiler.reset()  # Or it would stop compiling a formula that it has seen with many shapes.
+    with torch.device("cuda"):
+        return SUITE[name]()
+
+
+def contenders(case: Case, settings: Settings) -> dict[str, Call]:
+    skipped = case.slow_to_build if settings.quick else set()
+    everyone = {name: call for name, call in case.opponents.items() if name not in skipped}
+    for arch in settings.archs:
+        for tuned in (False, True):
+            everyone[tile_name(arch, tuned)] = TileContender(case.sample, arch, tuned)
+    return everyone
+
+
+def precompile(names: list[str], settings: Settings) -> None:
+    """Fills the disk caches, many cases at once. Whatever fails here is tried again, and reported, in the race."""
+    waiting = list(reversed(names))  # The later cases take longest.
+    running: dict[Any, float] = {}
+    while waiting or running:
+        while waiting and len(running) < settings.jobs:
+            process = fork.Process(target=_compile_case, args=(waiting.pop(0), settings), daemon=True)
+            process.start()
+            running[process] = time.monotonic() + settings.patience
+        wait([process.sentinel for process in running], timeout=1)
+        for process, deadline in list(running.items()):
+            if not process.is_alive() or time.monotonic() > deadline:
+                process.kill()
+                process.join()
+                del running[process]
+
+
+def _compile_case(name: str, settings: Settings) -> None:
+    with contextlib.suppress(Exception):
+        everyone = contenders(make_case(name), settings)
+        for call in reversed(everyone.values()):
+            with contextlib.suppress(Exception):
+                if not isinstance(call, TileContender):
+                    call()
+                elif call.tune:
+                    call.load()
+                    call.kernel.prepare(*call.arguments)
+
+
+def race_all(names: list[str], settings: Settings, worker: "Worker") -> Iterator[tuple[str, Result]]:
+    """If the worker dies in a case, that case starts again without the culprit."""
+    for name in names:
+        result = Result()
+        while WHOLE_CASE not in result.errors:
+            try:
+                result = worker.call(_race_case, name, settings, result.errors)
+                break
+            except WorkerFailed as failure:
+                result.errors[failure.step] = str(failure)
+        yield name, result
+
+
+def _race_case(begin: Callable[[str], None], name: str, settings: Settings, errors: dict[str, str]) -> Result:
+    case = make_case(name)
+    reference = case.reference()
+    result = Result(case.unit, case.work, errors=errors)
+    everyone = contenders(case, settings)  # They own memory that their graphs use.
+    graphs = {}
+    for contender, call in everyone.items():
+        if contender in errors:
+            continue
+        begin(contender)
+        try:
+            if isinstance(call, TileContender):
+                call.load()
+            check(call(), reference)
+            graphs[contender] = capture(call)
+            if isinstance(call, TileContender):
+                result.choices[contender] = call.kernel.choice(*call.arguments)
+        except Exception as error:
+            errors[contender] = _describe(error)
+            torch.cuda.synchronize()  # It raises if the context is lost, which ends this worker.
+    begin(WHOLE_CASE)
+    result.microseconds = time_in_turns(graphs)
+    return result
+
+
+def _describe(error: Exception) -> str:
+    return f"{type(error).__name__}: {error}"[:600]
+
+
+class WorkerFailed(Exception):
+    def __init__(self, step: str, reason: str) -> None:
+        super().__init__(reason)
+        self.step = step
+
+
+class Worker:
+    """A process that runs `function(begin, *args)`, where `begin(step)` names what is to blame from then on."""
+
+    def __init__(self, patience: float) -> None:
+        self.patience = patience
+        self.process: Any = None
+
+    def call(self, function: Callable[..., Any], *args: object) -> Any:
+        if self.process is None:
+            self.pipe, far_end = fork.Pipe()
+            self.process = fork.Process(target=_serve, args=(far_end,), daemon=True)
+            self.process.start()
+            far_end.close()
+        self.pipe.send((function, args))
+        step = WHOLE_CASE
+        while True:
+            try:
+                ready = self.pipe.poll(self.patience)
+                kind, value = self.pipe.recv() if ready else ("failed", f"no answer in {self.patience:g} s")
+            except EOFError:
+                kind, value = "failed", "its process crashed"
+            if kind == "done":
+                return value
+            if kind == "failed":
+                self.stop()
+                raise WorkerFailed(step, value)
+            step = value
+
+    def stop(self) -> None:
+        if self.process is not None:
+            self.process.kill()
+            self.process.join()
+            self.process = None
+
+
+def _serve(pipe: Connection) -> None:
+    while True:
+        function, args = pipe.recv()
+        try:
+            pipe.send(("done", function(lambda step: pipe.send(("begin", step)), *args)))
+        except Exception as error:
+            pipe.send(("failed", _describe(error)))
