@@ -30,8 +30,8 @@ foreach(file IN LISTS python_files)
 endforeach()
 
 if(SKBUILD)
-  install(TARGETS tile_python LIBRARY DESTINATION tilec COMPONENT python)
-  install(FILES ${package}/${antlr_name} DESTINATION tilec COMPONENT python)
+  install(TARGETS tile_python LIBRARY DESTINATION tilec)
+  install(FILES ${package}/${antlr_name} DESTINATION tilec)
 endif()
 
 if(TILE_BUILD_TESTS)

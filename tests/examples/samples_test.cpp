@@ -140,6 +140,33 @@ TEST_CASE("the matrix products") {
   }
 }
 
+TEST_CASE("the quantised products") {
+  constexpr int64_t m = 5;
+  constexpr int64_t n = 9;
+  constexpr int64_t k = 150;
+  const auto whole = [](const Tensor& x, double times, double plus) {
+    return Tensor{x.shape, map(x.values, [=](double value) { return std::floor(value * times) + plus; })};
+  };
+  const Tensor a = random_tensor({m, k});
+  const Tensor b = random_tensor({n, k});
+
+  const Tensor a8 = whole(a, 64, 0);
+  const Tensor b8 = whole(b, 64, 0);
+  const Tensor columns = {{k, n}, tabulate(k, n, [&](int64_t i, int64_t j) { return b8(j, i); })};
+  sample("matmul_i8").with("a", a8).with("b", b8).expect("c", product(a8, columns)).check();
+
+  const Tensor w = whole(b, 4, 8);
+  const Tensor scales = random_tensor({n, 2});
+  const Tensor weights = {{k, n},
+                          tabulate(k, n, [&](int64_t i, int64_t j) { return (w(j, i) - 8) * scales(j, i / 128); })};
+  sample("matmul_w4")
+      .with("a", a)
+      .with("w", w)
+      .with("scales", scales)
+      .expect("c", product(a, weights), f16_tolerance)
+      .check();
+}
+
 Values attention(const Tensor& q, const Tensor& k, const Tensor& v, double scale, bool causal) {
   const int64_t length = q.shape[2];
   const int64_t depth = q.shape[3];
