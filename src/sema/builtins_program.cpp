@@ -88,7 +88,7 @@ Value builtin::grid_query(BuiltinCall& call) {
   Emitter& e = call.e;
   const auto kind = call.variant<OpKind>();
   const int64_t axis = call.get("axis", constant_integer);
-  if (axis < 0 || axis >= static_cast<int64_t>(max_rank)) e.fail(Diag::NoSuchAxis, axis, max_rank);
+  if (axis < 0 || axis >= static_cast<int64_t>(max_axes)) e.fail(Diag::NoSuchAxis, axis, max_axes);
   if (!call.evaluator.has_grid()) e.fail(Diag::NotHostValue, "the grid itself");
   if (axis >= static_cast<int64_t>(e.kernel.grid.size())) return e.index(kind == OpKind::Programs ? 1 : 0);
   return e.emit(kind, {}, DType::I64, {}, {.axis = static_cast<int>(axis)});

@@ -25,7 +25,7 @@ ir::OpId Emitter::append(ir::OpKind kind, std::vector<ir::ValueId> operands, ir:
 Block Emitter::constant(Scalar scalar) { return emit(ir::OpKind::Const, {}, scalar.dtype, {}, {.bits = scalar.bits}); }
 
 void Emitter::check_shape(const Extents& shape) {
-  if (shape.size() > max_rank) fail(Diag::TooManyAxes, "block", max_rank, shape.size());
+  if (shape.size() > max_axes) fail(Diag::TooManyAxes, "block", max_axes, shape.size());
   int64_t lanes = 1;
   for (const Extent& extent : shape) {
     if (extent.size > max_lanes / lanes) fail(Diag::TooManyLanes, shape, max_lanes);

@@ -6,7 +6,7 @@
 
 namespace tile::sema {
 
-inline constexpr size_t max_rank = 4;  ///< Of a block, and of a grid.
+inline constexpr size_t max_axes = 4;  ///< Of a block, and of a grid.
 inline constexpr int64_t max_lanes = int64_t{1} << 20;
 inline constexpr size_t max_candidates = 4096;
 inline constexpr size_t max_operations = 1'000'000;

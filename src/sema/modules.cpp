@@ -2,11 +2,11 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <fstream>
 
 #include "embedded/stdlib_files.h"
 #include "support/suggest.h"
 #include "syntax/parse.h"
+#include "tile/core/files.h"
 
 namespace tile::sema {
 namespace {
@@ -20,17 +20,6 @@ const Definition* find_own(const Module& module, std::string_view name, std::ini
     if (const auto found = module.by_name.find({kind, name}); found != module.by_name.end()) return found->second;
   }
   return nullptr;
-}
-
-/// Reads enough of a file that is too large for the parser to say so, even if it is UTF-16.
-std::optional<std::string> read_source(const fs::path& path) {
-  std::error_code error;
-  const uintmax_t size = fs::file_size(path, error);
-  std::ifstream stream(path, std::ios::binary);
-  if (error || !stream) return std::nullopt;
-  std::string text(std::min<uintmax_t>(size, 3 * syntax::max_source_bytes), '\0');
-  if (!stream.read(text.data(), static_cast<std::streamsize>(text.size()))) return std::nullopt;
-  return text;
 }
 
 /// The same for every way of naming one file.
@@ -105,8 +94,9 @@ class Loader {
     const auto [slot, is_new] = loaded_.try_emplace(identity(path));
     if (!is_new) return slot->second;
     modules_.paths.push_back(path.string());
-    if (const auto text = read_source(path)) {
-      slot->second = add(sources_.add(path.string(), *text), name, false);
+    // Of a file that is too large, enough for the parser to say so, even if it is UTF-16.
+    if (std::string text; read_file(path.string(), text, 3 * syntax::max_source_bytes).ok()) {
+      slot->second = add(sources_.add(path.string(), text), name, false);
     } else {
       reporter_.report(Diag::ImportNotFound, path.string());
     }

@@ -95,7 +95,7 @@ Block loop_position(Emitter& e, const Range& range, ir::ValueId parameter) {
 }
 
 Block grid_position(Emitter& e, const Range& range) {
-  if (e.kernel.grid.size() == max_rank) e.fail(Diag::TooManyAxes, "grid", max_rank, max_rank + 1);
+  if (e.kernel.grid.size() == max_axes) e.fail(Diag::TooManyAxes, "grid", max_axes, max_axes + 1);
   const ir::Attributes axis{.axis = static_cast<int>(e.kernel.grid.size())};
   e.kernel.grid.push_back(program_count(e, range));
   Block steps = e.emit(OpKind::ProgramId, {}, DType::I64, {}, axis);

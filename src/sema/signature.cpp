@@ -7,6 +7,7 @@
 #include "sema/convert.h"
 #include "sema/host_expr.h"
 #include "support/suggest.h"
+#include "tile/core/arguments.h"
 
 namespace tile::sema {
 namespace {
@@ -193,6 +194,7 @@ Tensor declare_tensor(Evaluator& evaluator, const ast::Identifier& name, const a
   Emitter& e = evaluator.emitter();
   Param param{name.text, ParamKind::Tensor, evaluator.evaluate_type(*type.element), {}, type.is_mut};
   param.strided = type.is_strided;
+  if (type.shape.size() > max_rank) e.fail_at(type.range, Diag::TooManyAxes, "tensor", max_rank, type.shape.size());
   const Scoped<std::string_view> hint(evaluator.unknown_name_hint,
                                       "a dimension must stand alone in some parameter's extent");
   std::vector<Value> extents;
