@@ -124,6 +124,8 @@ Line read_line(Evaluator& evaluator, const ast::Function& function, const ast::A
 std::vector<Line> read_lines(Evaluator& evaluator, const ast::Function& function, std::string_view name) {
   std::vector<Line> lines;
   for (const ast::Annotation* annotation : annotations_named(function, name)) {
+    if (lines.size() == max_candidates)
+      evaluator.emitter().fail_at(annotation->range, Diag::TooManyCandidates, max_candidates);
     evaluator.attempt([&] { lines.push_back(read_line(evaluator, function, *annotation)); });
   }
   evaluator.stop_if_failed();

@@ -46,7 +46,9 @@ Span constant_slice(Emitter& e, const Subscript& slice, const Value& extent) {
 Block tensor_index(Emitter& e, const Subscript& subscript, const Value& extent) {
   const Scoped at(e.at, subscript.range);
   if (subscript.value) return element_index(e, *subscript.value);
-  if (is_whole(subscript)) return arange(e, to_extent(e, extent));
+  const bool starts_at_zero = !subscript.lo || constant_index(e, *subscript.lo) == 0;
+  if (const Value end = subscript.hi.value_or(extent); starts_at_zero && end.is<Block>())
+    return arange(e, to_extent(e, end));
   const Span span = constant_slice(e, subscript, extent);
   Block lanes = arange(e, {span.size});
   if (span.start == 0) return lanes;

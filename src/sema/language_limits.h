@@ -20,6 +20,7 @@ inline constexpr int max_depth = 1024;
 inline constexpr size_t max_host_terms = 1024;  ///< In one expression that a launch evaluates.
 inline constexpr size_t max_pipeline_calls = 4096;
 inline constexpr size_t max_pipeline_depth = 64;
-inline constexpr int max_failures = 1000;  ///< Statements with errors, after which a kernel is abandoned.
+inline constexpr size_t max_suggestions = 500;  ///< Names of one kind that "did you mean" looks through.
+inline constexpr int max_failures = 1000;       ///< Statements with errors, after which a kernel is abandoned.
 
 }  // namespace tile::sema

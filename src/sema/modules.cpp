@@ -4,6 +4,7 @@
 #include <filesystem>
 
 #include "embedded/stdlib_files.h"
+#include "sema/language_limits.h"
 #include "support/suggest.h"
 #include "syntax/parse.h"
 #include "tile/core/files.h"
@@ -148,8 +149,9 @@ std::vector<std::string> Module::visible_names(Definition::Kind kind) const {
   visible.insert(visible.end(), imports.begin(), imports.end());
   std::vector<std::string> names;
   for (const Module* module : visible) {
-    for (const Definition& definition : module->definitions) {
-      if (definition.kind() == kind) names.emplace_back(definition.name());
+    auto next = module->by_name.lower_bound({kind, ""});
+    for (; next != module->by_name.end() && next->first.first == kind && names.size() < max_suggestions; ++next) {
+      names.emplace_back(next->first.second);
     }
   }
   return names;

@@ -49,7 +49,7 @@ struct Module {
   const Definition* find(Reporter& reporter, std::string_view name,
                          std::initializer_list<Definition::Kind> kinds) const;
 
-  /// Every name of that kind that `find` would know.
+  /// Names of that kind that `find` would know, but no more than a suggestion needs.
   std::vector<std::string> visible_names(Definition::Kind kind) const;
 };
 

@@ -68,7 +68,12 @@ void check_overlap(Emitter& e, const Signature& callee, const std::vector<CallAr
 struct Fit {
   Expr condition = 1;
   std::string misfit;
+  bool has_wrong_type = false;
 };
+
+Fit misfit(const Param& param, const std::string& wanted, const std::string& given, bool has_wrong_type = false) {
+  return {0, "`" + param.name + "` needs " + wanted + ", but gets " + given, has_wrong_type};
+}
 
 Fit fit(const Emitter& e, const Signature& callee, const std::vector<CallArgument>& passed) {
   Fit result;
@@ -76,18 +81,15 @@ Fit fit(const Emitter& e, const Signature& callee, const std::vector<CallArgumen
   for (size_t i = 0; i < passed.size(); ++i) {
     if (passed[i].param < 0) continue;
     const Param& param = callee.params[i];
-    const auto misfit = [&](const std::string& wanted, const std::string& given) {
-      return Fit{0, "`" + param.name + "` needs " + wanted + ", but gets " + given};
-    };
     const DType dtype = e.param(passed[i].param).dtype;
-    if (dtype != param.dtype) return misfit("`" + spell(param.dtype) + "`", "`" + spell(dtype) + "`");
+    if (dtype != param.dtype) return misfit(param, "`" + spell(param.dtype) + "`", "`" + spell(dtype) + "`", true);
     for (size_t axis = 0; axis < param.shape.size(); ++axis) {
       const std::optional<int64_t> given = literal_of(passed[i].extents[axis]);
       std::optional<int64_t> wanted = literal_of(param.shape[axis]);
       const std::vector<Expr::Node>& nodes = param.shape[axis].nodes();
       if (given && nodes.size() == 1 && nodes[0].op == ExprOp::Dim)
         wanted = known_dims.emplace(nodes[0].value, *given).first->second;
-      if (wanted && given && wanted != given) return misfit("an extent of " + spell(*wanted), spell(*given));
+      if (wanted && given && wanted != given) return misfit(param, "an extent of " + spell(*wanted), spell(*given));
       if (wanted && !given)
         result.condition = both(result.condition, Expr::apply(ExprOp::Eq, {passed[i].extents[axis], *wanted}));
     }
@@ -145,8 +147,10 @@ ResolvedCall resolve_call(Instantiator& instantiator, Emitter& e, const Definiti
   check_overlap(e, head, passed);
 
   Expr one_fits = 0;
+  std::string nearest_misfit;
   for (const std::shared_ptr<const Instance>& instance : instances) {
     const Fit fits = fit(e, instance->signature, passed);
+    if (nearest_misfit.empty() || !fits.has_wrong_type) nearest_misfit = fits.misfit;
     if (!fits.misfit.empty()) continue;
     for (const Call& earlier : result.calls) {
       if (same(earlier.condition, fits.condition))
@@ -155,7 +159,7 @@ ResolvedCall resolve_call(Instantiator& instantiator, Emitter& e, const Definiti
     result.calls.push_back({instance, fits.condition, with_scalars(e, instance->signature, passed, matched), e.at});
     one_fits = either(one_fits, fits.condition);
   }
-  if (result.calls.empty()) e.fail(Diag::CallMismatch, callee.name(), fit(e, head, passed).misfit);
+  if (result.calls.empty()) e.fail(Diag::CallMismatch, callee.name(), nearest_misfit);
   if (result.calls.size() == 1) {
     result.calls.front().condition = 1;  // The callee's own checks say more.
   } else {

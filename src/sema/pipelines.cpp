@@ -70,6 +70,12 @@ class PipelineBody {
     Param& param = e_.kernel.signature.params.back();
     param.is_mut = true;
     param.strided = false;
+    // A launch allocates every temp, and an extent may be negative where its branch is not taken.
+    if (const Expr is_reached = condition(); !literal_of(is_reached)) {
+      for (Expr& extent : param.shape) {
+        if (!literal_of(extent)) extent = Expr::apply(ExprOp::Where, {is_reached, extent, 0});
+      }
+    }
     instance_.temps.push_back(param);
     evaluator_.scope().bind(temp.name.text, tensor);
     return true;

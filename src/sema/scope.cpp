@@ -1,5 +1,7 @@
 #include "sema/scope.h"
 
+#include "sema/language_limits.h"
+
 namespace tile::sema {
 
 void Scope::bind(std::string_view name, Value value) {
@@ -19,7 +21,8 @@ Value* Scope::find(std::string_view name, Role role) {
 
 std::vector<std::string> Scope::visible_names() const {
   std::vector<std::string> names;
-  for (size_t i = bindings_.size(); i-- > hidden_;) names.emplace_back(bindings_[i].name);
+  for (size_t i = bindings_.size(); i-- > hidden_ && names.size() < max_suggestions;)
+    names.emplace_back(bindings_[i].name);
   return names;
 }
 

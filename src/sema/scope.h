@@ -25,6 +25,8 @@ class Scope {
   /// `name` must outlive the scope.
   void bind(std::string_view name, Value value);
   Value* find(std::string_view name, Role role = Role::Value);
+
+  /// Nearest first, and no more than a suggestion needs.
   std::vector<std::string> visible_names() const;
 
   Mark mark() const { return {bindings_.size(), hidden_}; }
