@@ -40,6 +40,7 @@ struct Line {
   std::string text;
   std::string defines;   ///< The name that a `let` or `var` brings in.
   std::string fallback;  ///< For a `let`, a plain load that could stand in its place.
+  std::string observer;  ///< For a `let`, a store that could show its value.
 };
 
 struct Case {

@@ -49,11 +49,21 @@ void Draft::line(const Text& text) { result.lines.push_back({depth_, text}); }
 Text Draft::let(const Text& expression, DType dtype, const Shape& shape) {
   Text name = fresh("v");
   Parameter stand_in{.name = "for_" + name, .dtype = dtype};
-  for (const Extent& extent : shape)
+  for (const Extent& extent : shape) {
     stand_in.shape.push_back(extent.is_bounded ? bounded : Size{number(extent.size), extent.size});
-  const Text plain = parameter(stand_in) + list(std::vector<Text>(shape.size(), ":"));
-  result.lines.push_back(
-      {depth_, join({"let ", name, " = ", expression, ";"}), name, join({"let ", name, " = ", plain, ";"})});
+  }
+  std::vector<Text> subscripts(shape.size(), ":");
+  const Text fallback = join({"let ", name, " = ", parameter(stand_in), list(subscripts), ";"});
+
+  Parameter witness{.name = "out_" + name, .dtype = dtype, .shape = stand_in.shape, .is_mut = true};
+  for (const GridAxis& axis : grid) {
+    witness.shape.insert(witness.shape.begin(), axis.number.size);
+    subscripts.insert(subscripts.begin(), axis.number.text);
+  }
+  result.parameters.push_back(witness);
+  const Text observer = join({witness.name, list(subscripts), " = ", name, ";"});
+
+  result.lines.push_back({depth_, join({"let ", name, " = ", expression, ";"}), name, fallback, observer});
   values.push_back({name, dtype, shape});
   return name;
 }

@@ -44,6 +44,17 @@ void sweep(std::vector<Line>& lines) {
   }
 }
 
+/// Makes the value that line `at` defines the kernel's only result.
+void observe(std::vector<Line>& lines, size_t at) {
+  const Line observer{lines[at].depth, lines[at].observer};
+  lines.insert(lines.begin() + static_cast<ptrdiff_t>(at) + 1, observer);
+  std::erase_if(lines, [&](const Line& line) {
+    const bool is_effect =
+        line.text.starts_with("out") || line.text.starts_with("store(") || line.text.starts_with("atomic_");
+    return is_effect && line.text != observer.text;
+  });
+}
+
 struct Step {
   std::string name;  ///< The same step keeps its name as others are taken.
   Case result;
@@ -56,10 +67,13 @@ std::vector<Step> steps_from(const Case& kernel) {
   for (size_t at = 0; at < kernel.lines.size(); ++at) {
     const Line& line = kernel.lines[at];
     if (line.defines.empty() && !line.text.starts_with('}')) erase_statement(start(line.text).lines, at);
-    if (!line.fallback.empty()) start(line.fallback).lines[at].text = line.fallback;
+    if (line.fallback.empty()) continue;
+    start(line.fallback).lines[at].text = line.fallback;
+    observe(start(line.observer).lines, at);
   }
   for (const std::string& annotation : kernel.annotations) std::erase(start(annotation).annotations, annotation);
   for (Step& step : steps) sweep(step.result.lines);
+  std::erase_if(steps, [&](const Step& step) { return step.result.lines.size() > kernel.lines.size(); });
   std::stable_sort(steps.begin(), steps.end(),
                    [](const Step& a, const Step& b) { return a.result.lines.size() < b.result.lines.size(); });
   return steps;
