@@ -14,38 +14,47 @@ namespace {
 constexpr double most_elements = 1 << 18;
 constexpr double most_work = 3 << 20;
 
-/// The extents of the blocks that index along each dimension. The name "" has those of every access.
-using BlockSizes = std::map<std::string, std::set<int64_t>>;
+/// How the candidates use the sizes.
+struct Usage {
+  /// The extents of the blocks that index along each dimension. The name "" has those of every access.
+  std::map<std::string, std::set<int64_t>> blocks;
+  std::set<std::string> grid_scalars;
+};
 
-void add_accesses(const ir::Kernel& kernel, BlockSizes& sizes) {
+void add_kernel(const ir::Kernel& kernel, Usage& usage) {
+  for (const Expr& axis : kernel.grid) {
+    for (const Expr::Node& node : axis.nodes()) {
+      if (node.op == ExprOp::Scalar) usage.grid_scalars.insert(kernel.signature.params[node.value].name);
+    }
+  }
   kernel.walk(kernel.body, [&](ir::OpId, const ir::Op& op) {
     if (!op.is_access()) return;
     const Param& param = kernel.signature.params[op.attrs.param];
     for (size_t axis = 0; axis < op.indices().size(); ++axis) {
       const int dim = axis < param.shape.size() ? lone_dim(param.shape[axis]) : -1;
       if (dim < 0 && param.kind == ParamKind::Tensor && param.shape[axis].nodes().size() == 1) continue;
-      std::set<int64_t>& of_dim = sizes[dim < 0 ? "" : kernel.signature.dims[dim]];
+      std::set<int64_t>& of_dim = usage.blocks[dim < 0 ? "" : kernel.signature.dims[dim]];
       for (const int64_t extent : kernel.shape(op.indices()[axis])) {
         if (extent == 1) continue;
         of_dim.insert(extent);
-        sizes[""].insert(extent);
+        usage.blocks[""].insert(extent);
       }
     }
   });
 }
 
 /// A pipeline takes its callees' sizes by the names of their dimensions, which are usually its own.
-void add_instance(const Outline& outline, int instance, BlockSizes& sizes) {
+void add_instance(const Outline& outline, int instance, Usage& usage) {
   for (const plan::Variant& variant : outline.plan.instances[instance].variants) {
     for (const plan::Step& step : variant.steps) {
       if (const auto* call = std::get_if<plan::CallStep>(&step)) {
-        add_instance(outline, call->instance, sizes);
+        add_instance(outline, call->instance, usage);
         continue;
       }
       Diagnostics reported_later;
       const sema::Candidate& candidate = *outline.candidates[std::get<plan::KernelStep>(step).kernel].source;
       if (const std::optional<ir::Kernel> kernel = outline.program->build(candidate, reported_later))
-        add_accesses(*kernel, sizes);
+        add_kernel(*kernel, usage);
     }
   }
 }
@@ -53,15 +62,18 @@ void add_instance(const Outline& outline, int instance, BlockSizes& sizes) {
 class SizePicker {
  public:
   SizePicker(const Outline& outline, const Inputs& inputs, int instance)
-      : inputs_(inputs),
-        number_(instance),
-        instance_(outline.plan.instances[instance]),
-        names_(inputs.free_sizes(instance)) {
-    BlockSizes sizes;
-    if (!names_.empty()) on_deep_stack([&] { add_instance(outline, instance, sizes); });
-    for (const std::string& name : names_) {
-      const std::set<int64_t>& found = sizes[sizes.contains(name) ? name : ""];
+      : inputs_(inputs), number_(instance), instance_(outline.plan.instances[instance]) {
+    const std::vector<Inputs::FreeSize> free = inputs.free_sizes(instance);
+    Usage usage;
+    if (!free.empty()) on_deep_stack([&] { add_instance(outline, instance, usage); });
+    for (const Inputs::FreeSize& size : free) {
+      // A scalar with an example may be a stride or a seed. It is a size if it bounds the grid, and then it only
+      // shrinks, so that the other scalars still suit it.
+      if (size.scalar_example && !usage.grid_scalars.contains(size.name)) continue;
+      const std::set<int64_t>& found = usage.blocks[usage.blocks.contains(size.name) ? size.name : ""];
+      names_.push_back(size.name);
       blocks_.emplace_back(found.begin(), found.end());
+      ceilings_.push_back(size.scalar_example.value_or(max_extent));
     }
   }
 
@@ -104,7 +116,8 @@ class SizePicker {
   template <class SizeOf>
   void add(const SizeOf& size_of) {
     Sizes sizes;
-    for (size_t axis = 0; axis < names_.size(); ++axis) sizes[names_[axis]] = size_of(axis);
+    for (size_t axis = 0; axis < names_.size(); ++axis)
+      sizes[names_[axis]] = std::min<int64_t>(size_of(axis), ceilings_[axis]);
     // Which size gives way changes from case to case, so that each keeps its awkward value in some.
     for (size_t step = 1; step < names_.size() && !is_small(sizes); ++step) {
       const size_t axis = (cases_.size() + step) % names_.size();
@@ -175,6 +188,7 @@ class SizePicker {
   const plan::Instance& instance_;
   std::vector<std::string> names_;
   std::vector<std::vector<int64_t>> blocks_;  // For each of `names_`, smallest first.
+  std::vector<int64_t> ceilings_;
   std::vector<Sizes> cases_;
 };
 

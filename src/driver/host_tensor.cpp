@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cstring>
 #include <new>
 #include <numeric>
 
@@ -47,7 +48,7 @@ HostTensor::HostTensor(DType dtype, const std::vector<int64_t>& shape, Placement
   Line guards;
   guards.bytes.fill(guard_byte);
   lines_.assign(static_cast<size_t>(start_ + byte_size(dtype, span)) / sizeof(Line) + 2, guards);
-  for (int64_t position = 0, count = size(); position < count; ++position) set(position, {dtype, 0});
+  fill({dtype, 0});
 }
 
 HostTensor::HostTensor(DType dtype, const std::vector<int64_t>& shape, const std::vector<double>& values)
@@ -59,7 +60,10 @@ HostTensor::HostTensor(DType dtype, const std::vector<int64_t>& shape, const std
 
 HostTensor HostTensor::placed(Placement placement) const {
   HostTensor result(dtype(), shape(), placement);
-  for (int64_t position = 0, count = size(); position < count; ++position) result.set(position, get(position));
+  OffsetWalk from(view_);
+  OffsetWalk to(result.view_);
+  for (int64_t left = size(); left > 0; --left)
+    store_element(load_element(dtype(), data(), from.next()), result.data(), to.next());
   return result;
 }
 
@@ -69,6 +73,16 @@ Scalar HostTensor::get(int64_t position) const { return load_element(dtype(), da
 
 void HostTensor::set(int64_t position, Scalar value) {
   store_element(value.dtype == dtype() ? value : value.cast(dtype()), data(), offset_at(view_, position));
+}
+
+void HostTensor::fill(Scalar bits) {
+  OffsetWalk walk(view_);
+  for (int64_t left = size(); left > 0; --left) store_element(bits, data(), walk.next());
+}
+
+bool HostTensor::has_same_storage(const HostTensor& other) const {
+  return lines_.size() == other.lines_.size() &&
+         std::memcmp(lines_.data(), other.lines_.data(), lines_.size() * sizeof(Line)) == 0;
 }
 
 std::vector<double> HostTensor::values() const {
@@ -86,9 +100,7 @@ Argument HostTensor::argument() const {
 std::optional<int64_t> HostTensor::damaged_guard() const {
   HostTensor copy = *this;
   const DType raw = dtype() == DType::Bool ? DType::U8 : dtype();
-  const Scalar guard{raw, ~uint64_t{0} >> (64 - bit_width(raw))};
-  for (int64_t position = 0, count = size(); position < count; ++position)
-    store_element(guard, copy.data(), offset_at(view_, position));
+  copy.fill({raw, ~uint64_t{0} >> (64 - bit_width(raw))});
   const std::span<char> bytes = copy.storage();
   const auto damaged = std::find_if(bytes.begin(), bytes.end(), [](char byte) { return byte != guard_byte; });
   if (damaged == bytes.end()) return std::nullopt;

@@ -49,6 +49,8 @@ class HostTensor {
   /// All of its memory, guards included.
   std::span<char> storage() { return {lines_.front().bytes.data(), lines_.size() * sizeof(Line)}; }
 
+  bool has_same_storage(const HostTensor& other) const;
+
   /// The first guard byte that has changed, as a distance from the first element.
   std::optional<int64_t> damaged_guard() const;
 
@@ -57,6 +59,7 @@ class HostTensor {
     std::array<char, 256> bytes;
   };
 
+  void fill(Scalar bits);
   char* data() const { return const_cast<char*>(reinterpret_cast<const char*>(lines_.data())) + start_; }
 
   Argument view_;  // With no address, so that a copy needs no mending.

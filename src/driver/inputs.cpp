@@ -97,19 +97,23 @@ class Inputs::Resolver {
     return {};
   }
 
-  std::vector<std::string> free_sizes() const {
-    std::vector<std::string> names;
+  std::vector<FreeSize> free_sizes() const {
+    std::vector<FreeSize> all;
+    const auto add = [&](const std::string& name, bool is_scalar) {
+      const sema::Example* example = find_example(source_, name);
+      if (example != nullptr && !is_constant(example->lo)) return;
+      all.push_back({name});
+      if (example != nullptr && is_scalar) all.back().scalar_example = bound_.integer(example->lo);
+    };
     for (size_t dim = 0; dim < signature_.dims.size(); ++dim) {
-      const sema::Example* example = find_example(source_, signature_.dims[dim]);
-      if (!dim_is_set_[dim] && (example == nullptr || is_constant(example->lo))) names.push_back(signature_.dims[dim]);
+      if (!dim_is_set_[dim]) add(signature_.dims[dim], false);
     }
     for (size_t index = 0; index < signature_.params.size(); ++index) {
       const Param& param = signature_.params[index];
-      const bool is_size = param.kind == ParamKind::Scalar && is_integer(param.dtype);
-      if (is_size && !arguments_[index].given() && find_example(source_, param.name) == nullptr)
-        names.push_back(param.name);
+      if (param.kind == ParamKind::Scalar && is_integer(param.dtype) && !arguments_[index].given())
+        add(param.name, true);
     }
-    return names;
+    return all;
   }
 
   Status resolve(const Filling& filling) {
@@ -287,7 +291,7 @@ int Inputs::misfit(int instance) const {
     score += given != nullptr && given->file && given->file->dtype != param.dtype;
   }
   Filling filling{.any_scalar = true};
-  for (const std::string& name : free_sizes(instance)) filling.sizes[name] = 1;
+  for (const FreeSize& size : free_sizes(instance)) filling.sizes[size.name] = size.scalar_example.value_or(1);
   std::vector<Argument> arguments;
   const bool fits =
       sketch(instance, filling, arguments).ok() && BoundArguments(instance_at(instance).signature, arguments).matches();
@@ -313,9 +317,9 @@ Status Inputs::find_instances(std::vector<int>& instances) const {
   return {};
 }
 
-std::vector<std::string> Inputs::free_sizes(int instance) const {
+std::vector<Inputs::FreeSize> Inputs::free_sizes(int instance) const {
   Resolver resolver(*this, instance);
-  return resolver.take_given().ok() ? resolver.free_sizes() : std::vector<std::string>();
+  return resolver.take_given().ok() ? resolver.free_sizes() : std::vector<FreeSize>();
 }
 
 Status Inputs::sketch(int instance, const Filling& filling, std::vector<Argument>& arguments) const {

@@ -43,8 +43,12 @@ class Inputs {
   /// The instances that fit what was given best. The first is the one to run.
   Status find_instances(std::vector<int>& instances) const;
 
-  /// The dimensions and integer scalars that neither the user nor a formula in `@example` fixes.
-  std::vector<std::string> free_sizes(int instance) const;
+  /// A dimension or integer scalar that neither the user nor a formula in `@example` fixes.
+  struct FreeSize {
+    std::string name;
+    std::optional<int64_t> scalar_example;  ///< For a scalar that has one.
+  };
+  std::vector<FreeSize> free_sizes(int instance) const;
 
   /// Arguments with the right scalars and shapes, but no memory: enough to judge `filling.sizes` by.
   Status sketch(int instance, const Filling& filling, std::vector<Argument>& arguments) const;

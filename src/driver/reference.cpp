@@ -38,18 +38,20 @@ Status Reference::compute(Unit& unit, const Outline& outline, int entry, const H
   bounds_.assign(params.size(), {});
   for (size_t index = 0; index < params.size(); ++index) {
     const Argument& tensor = arguments[index];
-    for (int64_t position = 0, count = params[index].is_mut ? element_count(tensor) : 0; position < count; ++position) {
-      bounds_[index].push_back(interpreter.error_bound(tensor, offset_at(tensor, position)));
+    OffsetWalk walk(tensor);
+    for (int64_t left = params[index].is_mut ? element_count(tensor) : 0; left > 0; --left) {
+      bounds_[index].push_back(interpreter.error_bound(tensor, walk.next()));
     }
   }
   return {};
 }
 
-Status Reference::check(const Signature& signature, const HostValues& actual, Comparison& tally) const {
+Status Reference::check(const Signature& signature, const HostValues& before, const HostValues& actual,
+                        Comparison& tally) const {
   for (size_t index = 0; index < signature.params.size(); ++index) {
     const Param& param = signature.params[index];
     const auto* tensor = std::get_if<HostTensor>(&actual[index]);
-    if (tensor == nullptr) continue;
+    if (tensor == nullptr || (!param.is_mut && tensor->has_same_storage(std::get<HostTensor>(before[index])))) continue;
     if (const std::optional<int64_t> place = tensor->damaged_guard()) {
       return {Status::Code::Failed,
               concat("a store missed the elements of `", param.name, "`, at byte ", *place, " from its start")};

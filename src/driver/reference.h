@@ -17,9 +17,9 @@ class Reference {
   /// The interpreter's errors, warnings and notes go to `unit`.
   Status compute(Unit& unit, const Outline& outline, int entry, const HostValues& inputs);
 
-  /// Checks the arguments that a run left, in any placement: the `mut` ones within the interpreter's error bounds, the
+  /// Checks what a run made of `before`, in any placement: the `mut` ones within the interpreter's error bounds, the
   /// others unchanged, and every guard byte. Adds the elements that it looked at to `tally`.
-  Status check(const Signature& signature, const HostValues& actual, Comparison& tally) const;
+  Status check(const Signature& signature, const HostValues& before, const HostValues& actual, Comparison& tally) const;
 
   /// How far a correct result may be from the reference, at a position of parameter `param`.
   double bound(size_t param, int64_t position) const { return bounds_[param][position]; }

@@ -107,6 +107,10 @@ class Verifier {
     for (const Placement placement : placements(each)) {
       std::vector<Route> routes;
       TILE_TRY(session_.routes(inputs_.entry(), placed(each, placement), routes));
+      // A launch takes a general variant only where no fast one will do, and the misaligned view covers it anyway.
+      if (!options_.placement && placement != Placement::Misaligned && !routes.front().general) {
+        std::erase_if(routes, [](const Route& route) { return route.general; });
+      }
       for (const Route& route : routes) each.trials.push_back({placement, route});
     }
     return {};
@@ -116,10 +120,13 @@ class Verifier {
     Reference reference;
     each.reference_status = reference.compute(unit_, outline_, inputs_.entry(), each.values);
     if (!each.reference_status.ok()) return;
+    std::map<Placement, HostValues> before;
     for (Trial& trial : each.trials) {
-      HostValues values = placed(each, trial.placement);
+      if (!before.contains(trial.placement)) before[trial.placement] = placed(each, trial.placement);
+      HostValues values = before[trial.placement];
       trial.status = session_.run(trial.route, values);
-      if (trial.status.ok()) trial.status = reference.check(signature_of(each), values, each.elements);
+      if (trial.status.ok())
+        trial.status = reference.check(signature_of(each), before[trial.placement], values, each.elements);
       if (trial.status.ok())
         trial.status = check_expected(signature_of(each), values, inputs_.expected(), options_.tolerance, &reference);
     }

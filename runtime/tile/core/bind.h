@@ -47,7 +47,7 @@ class BoundArguments {
 
   Number value(const Expr& expr) const;
   int64_t integer(const Expr& expr) const;
-  bool holds(const Expr& condition) const { return value(condition).is_true(); }
+  bool holds(const Expr& condition) const;
 
   /// The first requirement that does not hold, or null.
   const Requirement* first_unmet(const std::vector<Requirement>& requirements) const;

@@ -12,14 +12,18 @@ Number whole(int64_t value) { return {false, value, 0}; }
 Number real(double value) { return {true, 0, value}; }
 int64_t wrap(uint64_t value) { return static_cast<int64_t>(value); }
 
+/// Block sizes and alignments are, and they are most of what a launch divides by.
+bool is_power_of_two(int64_t value) { return value > 0 && (value & (value - 1)) == 0; }
+
 int64_t floor_div(int64_t a, int64_t b) {
   if (b == 0) return 0;
   if (b == -1) return wrap(0 - static_cast<uint64_t>(a));
-  if (b > 0 && (b & (b - 1)) == 0) return a >> __builtin_ctzll(b);  // Block sizes: most of a launch's divisions.
+  if (is_power_of_two(b)) return a >> __builtin_ctzll(b);
   return a / b - (a % b != 0 && (a < 0) != (b < 0));
 }
 
 int64_t floor_mod(int64_t a, int64_t b) {
+  if (is_power_of_two(b)) return a & (b - 1);
   return b == 0 ? 0
                 : wrap(static_cast<uint64_t>(a) - static_cast<uint64_t>(floor_div(a, b)) * static_cast<uint64_t>(b));
 }
@@ -43,7 +47,7 @@ bool compare(ExprOp op, T a, T b) {
   }
 }
 
-int64_t integer_binary(ExprOp op, int64_t a, int64_t b) {
+[[gnu::always_inline]] inline int64_t integer_binary(ExprOp op, int64_t a, int64_t b) {
   const auto ua = static_cast<uint64_t>(a);
   const auto ub = static_cast<uint64_t>(b);
   switch (op) {
@@ -60,6 +64,8 @@ int64_t integer_binary(ExprOp op, int64_t a, int64_t b) {
     case ExprOp::BitAnd: return a & b;
     case ExprOp::BitOr: return a | b;
     case ExprOp::BitXor: return a ^ b;
+    case ExprOp::Eq: return a == b;  // The commonest two are kept out of a second switch.
+    case ExprOp::Le: return a <= b;
     default: return compare(op, a, b);
   }
 }
@@ -89,17 +95,42 @@ Number unary(const Expr::Node& node, Number x) {
   }
 }
 
-Number leaf(const Expr::Node& node, const BoundArguments& bound) {
+/// Gives false for a leaf that may be a float, and for anything that is not a leaf.
+[[gnu::always_inline]] inline bool integer_leaf(const Expr::Node& node, const BoundArguments& bound, int64_t& value) {
   const auto index = static_cast<size_t>(node.value);
-  switch (node.op) {
-    case ExprOp::Int: return whole(node.value);
-    case ExprOp::Dim: return whole(bound.dim(index));
-    case ExprOp::Scalar: return Number::of(bound[index].scalar());
-    case ExprOp::Stride: return whole(bound[index].shape[node.axis] <= 1 ? 0 : bound[index].strides[node.axis]);
-    case ExprOp::Address: return whole(reinterpret_cast<intptr_t>(bound[index].data));
-    case ExprOp::Given: return whole(bound[index].given());
-    default: return Number::of({DType::F64, static_cast<uint64_t>(node.value)});
+  if (node.op == ExprOp::Dim) {
+    value = bound.dim(index);
+  } else if (node.op == ExprOp::Stride) {
+    value = bound[index].shape[node.axis] <= 1 ? 0 : bound[index].strides[node.axis];
+  } else if (node.op == ExprOp::Address) {
+    value = reinterpret_cast<intptr_t>(bound[index].data);
+  } else if (node.op == ExprOp::Int) {
+    value = node.value;
+  } else if (node.op == ExprOp::Given) {
+    value = bound[index].given();
+  } else {
+    return false;
   }
+  return true;
+}
+
+Number leaf(const Expr::Node& node, const BoundArguments& bound) {
+  if (int64_t value = 0; integer_leaf(node, bound, value)) return whole(value);
+  return Number::of(node.op == ExprOp::Scalar ? bound[node.value].scalar()
+                                              : Scalar{DType::F64, static_cast<uint64_t>(node.value)});
+}
+
+/// Nearly all that a launch evaluates is a leaf with constants applied to it in turn, as in `address(a) % 16 == 0`.
+/// That needs no stack and no floats. Gives false for any other form.
+[[gnu::always_inline]] inline bool evaluate_chain(const Expr& expr, const BoundArguments& bound, int64_t& value) {
+  const Expr::Node* node = expr.nodes().data();
+  const Expr::Node* const end = node + expr.nodes().size();
+  if (!integer_leaf(*node++, bound, value)) return false;
+  for (; node != end; node += 2) {
+    if (node[0].op != ExprOp::Int || operand_count(node[1].op) != 2) return false;  // A constant is never last here.
+    value = integer_binary(node[1].op, value, node[0].value);
+  }
+  return true;
 }
 
 }  // namespace
@@ -141,8 +172,14 @@ Number BoundArguments::value(const Expr& expr) const {
 }
 
 int64_t BoundArguments::integer(const Expr& expr) const {
-  const Number result = expr.nodes().size() == 1 ? leaf(expr.nodes()[0], *this) : value(expr);
+  if (int64_t quick = 0; evaluate_chain(expr, *this, quick)) return quick;
+  const Number result = value(expr);
   return result.is_float ? result.to_scalar(DType::I64).to_int() : result.integer;
+}
+
+bool BoundArguments::holds(const Expr& condition) const {
+  int64_t quick = 0;
+  return evaluate_chain(condition, *this, quick) ? quick != 0 : value(condition).is_true();
 }
 
 }  // namespace tile

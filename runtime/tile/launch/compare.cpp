@@ -31,6 +31,7 @@ std::string rounded_text(double value) {
 }  // namespace
 
 bool is_within(Scalar actual, Scalar expected, double bound) {
+  if (actual == expected) return true;
   const double a = actual.to_double();
   const double b = expected.to_double();
   if (!is_float(actual.dtype) && !is_float(expected.dtype) && bound < 1) {
@@ -81,9 +82,11 @@ Comparison compare_elements(const Argument& actual, const Argument& expected, co
                    join(shape_of(expected), ", "), "]")};
   }
   Comparison result;
+  OffsetWalk in_actual(actual);
+  OffsetWalk in_expected(expected);
   for (int64_t position = 0; position < count; ++position) {
-    const Scalar got = load_element(actual.dtype, actual.data, offset_at(actual, position));
-    const Scalar wanted = load_element(expected.dtype, expected.data, offset_at(expected, position));
+    const Scalar got = load_element(actual.dtype, actual.data, in_actual.next());
+    const Scalar wanted = load_element(expected.dtype, expected.data, in_expected.next());
     const double allowed = bound(position, wanted.to_double());
     ++(std::isinf(allowed) ? result.unspecified : result.compared);
     if (std::isinf(allowed) || is_within(got, wanted, allowed) || result.wrong++ > 0) continue;
