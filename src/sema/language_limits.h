@@ -21,6 +21,6 @@ inline constexpr size_t max_host_terms = 1024;  ///< In one expression that a la
 inline constexpr size_t max_pipeline_calls = 4096;
 inline constexpr size_t max_pipeline_depth = 64;
 inline constexpr size_t max_suggestions = 500;  ///< Names of one kind that "did you mean" looks through.
-inline constexpr int max_failures = 1000;       ///< Statements with errors, after which a kernel is abandoned.
+inline constexpr int max_failures = 200;        ///< Statements with errors, after which a kernel is abandoned.
 
 }  // namespace tile::sema
