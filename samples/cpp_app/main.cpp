@@ -1,8 +1,8 @@
 // Runs the kernel of linear.tile, and checks it against a plain loop.
 #include <cmath>
 #include <cstdio>
+#include <cstdlib>
 #include <memory>
-#include <new>
 #include <vector>
 
 #include "linear.h"
@@ -21,7 +21,10 @@ std::shared_ptr<T[]> make_buffer(int count) {
   std::shared_ptr<T[]> buffer(new T[count]);
 #else
   void* memory = nullptr;
-  if (cudaMallocManaged(&memory, count * sizeof(T)) != cudaSuccess) throw std::bad_alloc();
+  if (const cudaError_t error = cudaMallocManaged(&memory, count * sizeof(T)); error != cudaSuccess) {
+    std::printf("CUDA: %s. With no GPU, configure with -DAPP_EMULATE=ON.\n", cudaGetErrorString(error));
+    std::exit(1);
+  }
   std::shared_ptr<T[]> buffer(static_cast<T*>(memory), cudaFree);
 #endif
   for (int i = 0; i < count; ++i) buffer[i] = std::sin(static_cast<float>(i));

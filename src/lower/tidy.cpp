@@ -107,6 +107,10 @@ void tidy(ThreadKernel& kernel) {
   std::erase_if(kernel.parameters, [&](const Parameter& parameter) {
     return !remover.is_used(parameter.name) && parameter.arg.kind != KernelArg::Kind::FirstProgram;
   });
+  // It tells the launch that any number of programs will do, so it stays, but a name would draw a warning.
+  for (Parameter& parameter : kernel.parameters) {
+    if (!remover.is_used(parameter.name)) parameter.name = "/*" + parameter.name + "*/";
+  }
 }
 
 }  // namespace tile::lower
