@@ -6,6 +6,7 @@ The parent never starts CUDA, which would not survive a fork.
 import contextlib
 import multiprocessing
 import time
+import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from multiprocessing.connection import Connection, wait
@@ -13,6 +14,7 @@ from typing import Any
 
 import torch
 
+import tilec
 from contest import Call, Case, TileContender, capture, check, time_in_turns
 from report import Result, tile_name
 from suite import SUITE
@@ -100,7 +102,9 @@ def _race_case(begin: Callable[[str], None], name: str, settings: Settings, erro
         try:
             if isinstance(call, TileContender):
                 call.load()
-            check(call(), reference)
+            with warnings.catch_warnings():
+                warnings.simplefilter("error", tilec.KernelWarning)  # Such as a candidate that the tuner found wrong.
+                check(call(), reference)
             graphs[contender] = capture(call)
             if isinstance(call, TileContender):
                 result.choices[contender] = call.kernel.choice(*call.arguments)

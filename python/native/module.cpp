@@ -82,6 +82,7 @@ void declare_kernel(nb::module_& module) {
 NB_MODULE(_native, module) {     // NOLINT(performance-unnecessary-value-param)
   nb::set_leak_warnings(false);  // PyTorch keeps a registered operator, and so its kernel, past the end.
   nb::register_exception_translator(tile::python::translate);
+  tile::python::collect_tuning_warnings();
   tile::python::declare_parameter(module);
   tile::python::declare_kernel(module);
   module.attr("version") = TILE_VERSION;

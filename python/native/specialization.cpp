@@ -1,14 +1,29 @@
 // One kernel or pipeline with its constants fixed, ready to run on one device.
 #include "native/specialization.h"
 
+#include <utility>
+
 #include "driver/lower_plan.h"
 #include "native/errors.h"
 #include "native/tensors.h"
+#include "tile/launch/tuning.h"
 
 namespace tile::python {
+namespace {
+
+/// The runtime warns on the launching thread, which has released the GIL.
+thread_local std::string tuning_warnings;
+
+}  // namespace
+
+void collect_tuning_warnings() {
+  set_warning_handler([](const std::string& message) { tuning_warnings += message + "\n"; });
+}
 
 Specialization::Specialization(const Source& source, sema::Selection selection, int device, MachineHooks hooks)
-    : unit_(source.select(std::move(selection))), device_(device) {
+    : unit_(source.select(std::move(selection))),
+      device_(device),
+      tune_(source.options().tune && device != host_device) {
   if (device != host_device) {
     open_on_gpu(source);
   } else if (source.options().interpret) {
@@ -41,7 +56,7 @@ void Specialization::generate(const Source& source, const Target& target) {
 }
 
 std::string Specialization::launch(Arguments arguments, Stream stream, bool wait) {
-  const Request request{0, arguments, stream};
+  const Request request{.arguments = arguments, .stream = stream, .tune = tune_};
   if (!code_) return interpret(request);
   require(machine_->launch(request));
   if (wait) {
@@ -50,7 +65,7 @@ std::string Specialization::launch(Arguments arguments, Stream stream, bool wait
     require(scope.enter(device_));
     require(driver.check(driver.synchronize(stream.handle), "finish the kernel"));
   }
-  return {};
+  return std::exchange(tuning_warnings, {});
 }
 
 /// The unit keeps each diagnostic once, so an error that comes again has no source line.
@@ -80,7 +95,7 @@ void Specialization::prepare(Arguments arguments) {
 
 std::string Specialization::choice(Arguments arguments) const {
   Rehearsal rehearsal;
-  require(rehearse(plan(), {0, arguments}, shared_bytes_, rehearsal));
+  require(machine_->launch({.arguments = arguments, .tune = false, .rehearsal = &rehearsal}));
   return join(rehearsal.variants, "; ", [](const auto& taken) { return describe(*taken.first, *taken.second); });
 }
 

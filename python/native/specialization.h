@@ -11,6 +11,9 @@
 
 namespace tile::python {
 
+/// From now on, `Specialization::launch` gives them, and they are not printed.
+void collect_tuning_warnings();
+
 /// Safe from many threads.
 class Specialization {
  public:
@@ -19,7 +22,7 @@ class Specialization {
 
   const plan::Instance& instance() const { return plan().instances[plan().entries.front().instances.front()]; }
 
-  /// Gives the interpreter's new warnings.
+  /// Gives the interpreter's or the tuner's new warnings.
   std::string launch(Arguments arguments, Stream stream, bool wait);
 
   /// Builds the machine code of every candidate that could run these arguments, and runs none.
@@ -36,6 +39,7 @@ class Specialization {
 
   std::unique_ptr<Unit> unit_;
   int device_;
+  bool tune_;
   int shared_bytes_ = INT_MAX;
   const Outline* outline_ = nullptr;
   std::optional<emit::Code> code_;  ///< Nothing on the interpreter.

@@ -26,6 +26,8 @@ class Executor {
         shared_bytes_(shared_bytes),
         record_(record) {}
 
+  void consult(tuning::Tuner* tuner) { tuner_ = tuner; }
+
   Status run_entry() {
     int index = 0;
     TILE_TRY(select_instance(plan_, plan_.entries[request_.entry], request_.arguments, index));
@@ -36,7 +38,7 @@ class Executor {
     TILE_TRY(pick(instance, bound, variant));
     if (queue_ != nullptr && (needs_rehearsal(*variant, bound) || request_.stream.needed_bytes != nullptr)) {
       Executor rehearsal(plan_, request_, nullptr, shared_bytes_);
-      rehearsal.tuner_ = tuner_;
+      rehearsal.consult(tuner_);
       TILE_TRY(rehearsal.run_variant(*variant, bound));
       if (request_.stream.needed_bytes != nullptr) {
         *request_.stream.needed_bytes = rehearsal.workspace_needed();
@@ -179,7 +181,10 @@ class Executor {
 std::unique_ptr<tuning::Workbench> Queue::open_workbench() { return nullptr; }
 
 Status execute(const plan::Plan& plan, const Request& request, Queue& queue) {
-  return Executor(plan, request, &queue, queue.shared_bytes()).run_entry();
+  Executor executor(plan, request, request.rehearsal == nullptr ? &queue : nullptr, queue.shared_bytes(),
+                    request.rehearsal);
+  executor.consult(queue.tuner());
+  return executor.run_entry();
 }
 
 Status execute_variant(const plan::Plan& plan, const plan::Variant& variant, const BoundArguments& arguments,

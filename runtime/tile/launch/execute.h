@@ -16,12 +16,19 @@ class Tuner;
 class Workbench;
 }  // namespace tuning
 
+/// What a launch would do.
+struct Rehearsal {
+  std::vector<int> kernels;  ///< In the order that they would run.
+  std::vector<std::pair<const plan::Instance*, const plan::Variant*>> variants;
+};
+
 struct Request {
   int entry = 0;  ///< Into `Plan::entries`, which is the same for every architecture.
   Arguments arguments;
   Stream stream;
   const VariantPicker* picker = nullptr;  ///< Null for the queue's tuner, or with none for `pick_variant`.
   std::optional<bool> tune;               ///< Whether the tuner may measure. With nothing, `tuning_is_on` says.
+  Rehearsal* rehearsal = nullptr;  ///< With one, nothing runs, and it gets the choices that this device would make.
 };
 
 /// `count` runs of `bytes` bytes, which start `pitch` bytes apart.
@@ -67,12 +74,6 @@ Status execute(const plan::Plan& plan, const Request& request, Queue& queue);
 /// Queues the steps of a variant that `arguments` allow, and measures nothing on the way.
 Status execute_variant(const plan::Plan& plan, const plan::Variant& variant, const BoundArguments& arguments,
                        Queue& queue);
-
-/// What a launch would do.
-struct Rehearsal {
-  std::vector<int> kernels;  ///< In the order that they would run.
-  std::vector<std::pair<const plan::Instance*, const plan::Variant*>> variants;
-};
 
 /// Makes every check and choice that `execute` would, and touches no memory.
 Status rehearse(const plan::Plan& plan, const Request& request, int shared_bytes, Rehearsal& rehearsal);
