@@ -1,8 +1,9 @@
 # Turns `.tile` files into a static library that brings their headers, the runtime and the rules to rebuild them.
 #
 #   tile_add_library(NAME SOURCES file.tile... [ARCHS sm_75 sm_86...] [NAMESPACE name] [IMPORT_DIRS folder...]
-#                    [DEBUG] [EMULATE])
+#                    [TUNING file.tuning.json...] [DEBUG] [EMULATE])
 #
+# Each TUNING file is baked into the source that has its name.
 # With EMULATE, the C++ compiler builds the kernels for the emulator, and neither nvcc nor a GPU is needed.
 
 cmake_policy(PUSH)
@@ -18,7 +19,7 @@ macro(tile_add_library)
 endmacro()
 
 function(_tile_add_library name)
-  cmake_parse_arguments(ARG "DEBUG;EMULATE" "NAMESPACE" "SOURCES;ARCHS;IMPORT_DIRS" ${ARGN})
+  cmake_parse_arguments(ARG "DEBUG;EMULATE" "NAMESPACE" "SOURCES;ARCHS;IMPORT_DIRS;TUNING" ${ARGN})
   if(ARG_UNPARSED_ARGUMENTS)
     message(FATAL_ERROR "tile_add_library(${name}): unknown arguments: ${ARG_UNPARSED_ARGUMENTS}")
   elseif(NOT ARG_SOURCES)
@@ -50,14 +51,26 @@ function(_tile_add_library name)
       message(FATAL_ERROR "tile_add_library(${name}): two sources would both make ${stem}.h")
     endif()
     list(APPEND generated "${out}/${stem}.cu")
+    set(tuning_flags "")
+    foreach(file IN LISTS ARG_TUNING)
+      cmake_path(GET file FILENAME file_name)
+      if(file_name STREQUAL "${stem}.tuning.json")
+        list(REMOVE_ITEM ARG_TUNING "${file}")
+        cmake_path(ABSOLUTE_PATH file)
+        set(tuning_flags --tuning "${file}")
+      endif()
+    endforeach()
     add_custom_command(
       OUTPUT "${out}/${stem}.cu" "${out}/${stem}.h"
-      COMMAND Tile::tilec "${source}" ${flags} -o "${out}" --depfile "${out}/${stem}.d"
+      COMMAND Tile::tilec "${source}" ${flags} ${tuning_flags} -o "${out}" --depfile "${out}/${stem}.d"
       DEPENDS "${source}" Tile::tilec
       DEPFILE "${out}/${stem}.d"
       COMMENT "Compiling ${stem}.tile"
       VERBATIM)
   endforeach()
+  if(ARG_TUNING)
+    message(FATAL_ERROR "tile_add_library(${name}): TUNING takes NAME.tuning.json for a source NAME.tile, not ${ARG_TUNING}")
+  endif()
 
   add_library(${name} STATIC ${generated})
   target_include_directories(${name} PUBLIC "$<BUILD_INTERFACE:${out}>")

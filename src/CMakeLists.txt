@@ -17,11 +17,12 @@ tile_component(interp interp 20 USES tile_ir)
 target_compile_options(tile_interp PRIVATE -O2 -ftree-vectorize -ffp-contract=off)
 tile_component(npy npy 20 USES tile_base)
 tile_component(target target 20 USES tile_support)
+tile_component(roofline roofline 20 USES tile_ir tile_target)
 tile_component(layout layout 20 USES tile_support)
 tile_component(passes passes 20 USES tile_ir tile_layout tile_target)
 tile_component(lower lower 20 USES tile_passes)
 tile_component(emit emit 20 USES tile_lower)
-tile_component(driver driver 20 USES tile_sema tile_interp tile_npy tile_emit tile_launch tile_emulator)
+tile_component(driver driver 20 USES tile_sema tile_interp tile_npy tile_roofline tile_emit tile_launch tile_emulator)
 tile_embed(tile_driver FUNCTION kernel_headers BASE ${PROJECT_SOURCE_DIR}/runtime
            GLOB tile/device/*.h tile/emulator/services.h tile/emulator/twins/*.h)
 

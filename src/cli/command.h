@@ -42,5 +42,7 @@ std::unique_ptr<Command> compile_command();
 std::unique_ptr<Command> check_command();
 std::unique_ptr<Command> run_command();
 std::unique_ptr<Command> verify_command();
+std::unique_ptr<Command> tune_command();
+std::unique_ptr<Command> bench_command();
 
 }  // namespace tile::cli

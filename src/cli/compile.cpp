@@ -10,6 +10,7 @@
 #include "driver/compile_kernel.h"
 #include "driver/module.h"
 #include "driver/process.h"
+#include "driver/search_space.h"
 #include "driver/toolchain.h"
 #include "emit/files.h"
 #include "emit/text.h"
@@ -74,6 +75,7 @@ class Compile final : public SourceCommand {
         {"--header-only", &header_only_, "", "Write one .cuh file in place of the .h and the .cu"},
         {"--namespace", &namespace_, "NAME", "The launchers' namespace; `kernels` by default"},
         {"--depfile", &depfile_, "PATH", "Also write the files that were read, as a rule for Make or Ninja"},
+        {"--tuning", &tuning_, "PATH", "Keep only the winners in this file, which `tilec tune` wrote, and a fallback"},
         {"--emit", &emit_, "", "Print this stage, and write no file", {"ast", "ir", "cuda", "ptx", "sass"}},
         {"--dump-after",
          &dump_after_,
@@ -109,7 +111,8 @@ class Compile final : public SourceCommand {
   emit::Module compile(Unit& unit) const {
     const auto dump = [](std::string_view text) { fmt::print(stderr, "{}", text); };
     std::optional<emit::Module> module =
-        compile_module(unit, targets(), namespace_, {.debug = debug_, .dump_after = dump_after_, .dump = dump});
+        compile_module(unit, targets(), namespace_, {.debug = debug_, .dump_after = dump_after_, .dump = dump},
+                       tuning_.empty() ? tuning::Results() : read_tuning(unit, tuning_));
     if (!module) throw Stop(Exit::Failure, "");
     return std::move(*module);
   }
@@ -146,6 +149,7 @@ class Compile final : public SourceCommand {
 
   std::string depfile_text(Unit& unit, const std::string& output) const {
     std::set<std::string> inputs;
+    if (!tuning_.empty()) inputs.insert(depfile_path(tuning_));
     for (const Target& target : targets()) {
       for (const std::string& path : unit.outline(target).program->dependencies()) inputs.insert(depfile_path(path));
     }
@@ -155,6 +159,7 @@ class Compile final : public SourceCommand {
   std::string folder_;
   std::string namespace_ = "kernels";
   std::string depfile_;
+  std::string tuning_;
   std::string emit_;
   std::string dump_after_;
   bool header_only_ = false;

@@ -133,10 +133,10 @@ std::vector<int> LaunchCommand::find_entries(Unit& unit, const Outline& outline)
   return entries.empty() ? std::vector{0} : entries;
 }
 
-Inputs LaunchCommand::read_inputs(const Outline& outline, int entry) const {
+Inputs LaunchCommand::read_inputs(const Outline& outline, int entry, const std::vector<std::string>& words) const {
   Inputs inputs(outline, entry);
   std::set<std::string> seen;
-  for (const std::string& word : assignments()) {
+  for (const std::string& word : words) {
     const auto [name, value] = split_binding(word);
     if (!has(inputs.names(), name))
       unknown_name(concat(outline.plan.entries[entry].name, " has no argument"), name, inputs.names());

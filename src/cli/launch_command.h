@@ -27,7 +27,8 @@ class LaunchCommand : public SourceCommand {
   /// The entry that was named, or else all that take the arguments. There is at least one.
   std::vector<int> find_entries(Unit& unit, const Outline& outline) const;
 
-  Inputs read_inputs(const Outline& outline, int entry) const;
+  Inputs read_inputs(const Outline& outline, int entry) const { return read_inputs(outline, entry, assignments()); }
+  Inputs read_inputs(const Outline& outline, int entry, const std::vector<std::string>& words) const;
 
   /// Takes apart `name=value` for `option`, and checks that it names a `mut` parameter of `entry`.
   static sema::Binding output_binding(const Outline& outline, int entry, const std::string& word,

@@ -26,6 +26,8 @@ constexpr CommandRow commands[] = {
     {"check", check_command, "Report what is wrong with FILE, and write nothing"},
     {"run", run_command, "Run a kernel once, and print or save its results"},
     {"verify", verify_command, "Check every candidate, at awkward sizes, against the interpreter"},
+    {"tune", tune_command, "Check and time the candidates, and write the results to a file"},
+    {"bench", bench_command, "Time a kernel against the roofline, or give the bound for a named GPU"},
 };
 
 std::string command_list() {

@@ -6,14 +6,17 @@
 #include <vector>
 
 #include "driver/lower_plan.h"
+#include "tile/launch/tuning/results.h"
 
 namespace tile {
 
 /// The source's name without its folder and last extension. The output files take it.
 std::string stem_of(const std::string& path);
 
-/// `targets` is not empty, and is oldest first. Gives nothing if the unit has an error.
+/// `targets` is not empty, and is oldest first. The winners in `tuned` are baked in. Gives nothing if the unit has an
+/// error.
 std::optional<emit::Module> compile_module(Unit& unit, const std::vector<Target>& targets,
-                                           const std::string& name_space, const LowerOptions& options = {});
+                                           const std::string& name_space, const LowerOptions& options = {},
+                                           const tuning::Results& tuned = {});
 
 }  // namespace tile

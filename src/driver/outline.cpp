@@ -9,10 +9,6 @@
 namespace tile {
 namespace {
 
-std::string label_of(const std::vector<sema::Binding>& bindings) {
-  return join(bindings, " ", [](const sema::Binding& binding) { return concat(binding.name, "=", binding.value); });
-}
-
 std::string text_of(const std::vector<Requirement>& requirements) {
   return join(requirements, ", ", [](const Requirement& requirement) { return requirement.text; });
 }
@@ -85,6 +81,10 @@ class Outliner {
 };
 
 }  // namespace
+
+std::string label_of(const std::vector<sema::Binding>& bindings) {
+  return join(bindings, " ", [](const sema::Binding& binding) { return concat(binding.name, "=", binding.value); });
+}
 
 std::optional<int> Outline::find_entry(std::string_view name) const {
   for (size_t index = 0; index < plan.entries.size(); ++index) {

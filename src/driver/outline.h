@@ -25,8 +25,9 @@ struct Outline {
   std::shared_ptr<const sema::Program> program;
   Target target;
   plan::Plan plan;
-  std::vector<const sema::Instance*> instances;  ///< Where each of `plan.instances` came from.
-  std::vector<Candidate> candidates;             ///< What each kernel number in `plan` stands for.
+  std::vector<const sema::Instance*> instances;                 ///< Where each of `plan.instances` came from.
+  std::vector<Candidate> candidates;                            ///< What each kernel number in `plan` stands for.
+  std::vector<std::shared_ptr<const sema::Candidate>> derived;  ///< Owns those that are not the program's.
 
   std::optional<int> find_entry(std::string_view name) const;
   const plan::Variant& variant_of(const Candidate& candidate) const {
@@ -35,6 +36,9 @@ struct Outline {
 };
 
 Outline make_outline(std::shared_ptr<const sema::Program> program, const Target& target, Diagnostics& diagnostics);
+
+/// "BM=128 BN=64".
+std::string label_of(const std::vector<sema::Binding>& bindings);
 
 /// The number of the kernel that is all of `variant`, or nothing if it has other steps.
 std::optional<int> only_kernel(const plan::Variant& variant);

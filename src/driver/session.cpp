@@ -10,6 +10,9 @@ namespace tile {
 Session::Session(Unit& unit, SessionOptions options)
     : unit_(unit), options_(std::move(options)), outline_(unit.outline(options_.target)) {}
 
+Session::Session(Unit& unit, const Outline& outline, SessionOptions options)
+    : unit_(unit), options_(std::move(options)), outline_(outline) {}
+
 bool Session::is_narrowed_away(const plan::Variant& variant) const {
   const std::optional<int> number = only_kernel(variant);
   if (!number) return false;
@@ -93,9 +96,10 @@ Status Session::prepare(const std::vector<Route>& routes) {
   return machine_->prepare(kernels);
 }
 
-Status Session::run(const Route& route, HostValues& values) {
-  const VariantPicker pick = picker(route.turn);
-  return machine_->run({.entry = route.entry, .picker = &pick}, values);
+Status Session::run(const Route& route, HostValues& values) { return run(route.entry, picker(route.turn), values); }
+
+Status Session::run(int entry, const VariantPicker& picker, HostValues& values) {
+  return machine_->run({.entry = entry, .picker = &picker}, values);
 }
 
 Status Session::run(int entry, HostValues& values, Route* taken) {

@@ -42,11 +42,15 @@ class Session {
  public:
   Session(Unit& unit, SessionOptions options);
 
+  /// With other candidates than the unit's own. `outline` must outlive it.
+  Session(Unit& unit, const Outline& outline, SessionOptions options);
+
   const Outline& outline() const { return outline_; }
   const SessionOptions& options() const { return options_; }
 
   /// Checks the arguments, and notes the candidates that could run them.
   Status want(int entry, const HostValues& values);
+  const std::set<int>& wanted() const { return wanted_; }
 
   /// Generates code for what was wanted: every candidate, or only as far as the first that fits. Earlier routes lapse.
   /// If it fails for an error in the source, that is in the unit's diagnostics.
@@ -60,12 +64,16 @@ class Session {
 
   /// Safe from many threads.
   Status run(const Route& route, HostValues& values);
+  Status run(int entry, const VariantPicker& picker, HostValues& values);
 
   /// Wants, compiles and runs the first route, which it gives back if asked.
   Status run(int entry, HostValues& values, Route* taken = nullptr);
 
   /// What runs: the compiled plan, or on the interpreter the outline's.
   const plan::Plan& plan() const { return code_ ? code_->plan : outline_.plan; }
+
+  /// The most that a thread block may have where it runs, once it has compiled.
+  int shared_bytes() const { return shared_bytes_; }
 
  private:
   bool is_narrowed_away(const plan::Variant& variant) const;

@@ -46,9 +46,14 @@ std::string Key::bucket_text(const BoundArguments& arguments) const {
   });
 }
 
+std::vector<std::pair<std::string, int64_t>> Key::sizes(const BoundArguments& arguments) const {
+  std::vector<std::pair<std::string, int64_t>> all;
+  for (const Expr& size : sizes_) all.emplace_back(plan::to_text(size, signature_), arguments.integer(size));
+  return all;
+}
+
 std::string Key::sizes_text(const BoundArguments& arguments) const {
-  return join(sizes_, " ",
-              [&](const Expr& size) { return concat(plan::to_text(size, signature_), "=", arguments.integer(size)); });
+  return join(sizes(arguments), " ", [](const auto& size) { return concat(size.first, "=", size.second); });
 }
 
 }  // namespace tile::tuning

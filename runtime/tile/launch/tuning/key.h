@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "tile/core/bind.h"
@@ -22,7 +23,8 @@ class Key {
   /// Each value rounded up to a power of two, as "M<=4096 N<=128".
   std::string bucket_text(const BoundArguments& arguments) const;
 
-  /// Every size, whatever `@key` says, as "M=4000 N=128".
+  /// Every size by name, whatever `@key` says; and those as "M=4000 N=128".
+  std::vector<std::pair<std::string, int64_t>> sizes(const BoundArguments& arguments) const;
   std::string sizes_text(const BoundArguments& arguments) const;
 
  private:

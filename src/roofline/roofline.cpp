@@ -1,0 +1,42 @@
+// The least time that a GPU could take for some work.
+#include "roofline/roofline.h"
+
+#include <algorithm>
+
+namespace tile::roofline {
+
+Peaks Peaks::of(const Card& card) {
+  Peaks peaks{std::string(card.driver_name), card.gigabytes * 1e9};
+  for (int pipe = 0; pipe < pipe_count; ++pipe) peaks.operations[pipe] = card.teraoperations[pipe] * 1e12;
+  return peaks;
+}
+
+Peaks Peaks::of(const cuda::DeviceInfo& device) {
+  for (const Card& card : all_cards) {
+    if (card.driver_name == device.name && card.multiprocessors == device.multiprocessors) return of(card);
+  }
+  const Card& model = nearest_card(device.sm);
+  Peaks peaks = of(model);
+  peaks.gpu = device.name;
+  peaks.estimated = true;
+  // Memory moves data on both edges of its clock.
+  if (device.memory_khz > 0) peaks.bytes = 2e3 * device.memory_khz * device.memory_bits / 8;
+  const double scale = 1e-3 * device.clock_khz * device.multiprocessors / model.mhz / model.multiprocessors;
+  for (double& rate : peaks.operations) rate *= scale;
+  return peaks;
+}
+
+Bound::Bound(const Work& work, const Peaks& peaks) : memory_seconds(work.bytes / peaks.bytes) {
+  double tensor_seconds = 0;
+  double plain_seconds = 0;
+  for (int pipe = 0; pipe < pipe_count; ++pipe) {
+    const double rate = peaks.operations[pipe];
+    const double operations = work.products[pipe] + work.others[pipe];
+    const bool on_tensor_cores = pipe > static_cast<int>(Pipe::F64) && rate > 0;
+    (on_tensor_cores ? tensor_seconds : plain_seconds) +=
+        operations / (rate > 0 ? rate : peaks.operations[static_cast<int>(Pipe::F32)]);
+  }
+  compute_seconds = std::max(tensor_seconds, plain_seconds);
+}
+
+}  // namespace tile::roofline
