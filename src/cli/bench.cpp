@@ -185,12 +185,12 @@ class Bench final : public SweepCommand {
   }
 
   void show(Json& report) const {
+    report["peaks_estimated"] = peaks_.estimated;
     Json& table = report["benchmarks"];
     for (const Row& row : rows_) {
       Json& fields = table.emplace_back(to_json(row, peaks_));
       for (const sema::Binding& binding : row.swept) fields["swept " + binding.name] = binding.value;
     }
-    report["peaks_estimated"] = peaks_.estimated;
     if (csv_) print_csv(table);
     if (csv_ || json_) return;
     if (rows_.front().benchmark.measured_seconds) {

@@ -62,7 +62,8 @@ class Checker {
       HostValues actual = values;
       Comparison tally;
       Status verdict = session_.run(inputs_.entry(), favouring(entrants_[index]), actual);
-      if (verdict.ok()) verdict = reference.check(outline_.plan.instances[sketch.instance()].signature, actual, tally);
+      if (verdict.ok())
+        verdict = reference.check(outline_.plan.instances[sketch.instance()].signature, values, actual, tally);
       const std::lock_guard lock(mutex);
       if (!verdict.ok())
         result.errors[entrants_[index].variant] =

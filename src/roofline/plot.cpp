@@ -80,10 +80,17 @@ Chart roofline_chart(const std::vector<PlotPoint>& points, const Peaks& peaks, b
     marks[line].points.push_back({operations / benchmark.work.bytes, benchmark.teraflops(), tip_of(point)});
     peak_teraflops[line] = std::max(peak_teraflops[line], operations / benchmark.bound.compute_seconds / 1e12);
   }
+  std::vector<std::string> roofs;
   for (Chart::Series& line : marks) {
     const double peak =
         line.points.empty() ? peaks.operations[static_cast<int>(Pipe::F32)] / 1e12 : peak_teraflops[line.colour];
-    chart.series.push_back(roof(line, peak, peaks.bytes / 1e12));
+    const Chart::Series own = roof(line, peak, peaks.bytes / 1e12);
+    const size_t place = intern(roofs, own.name);
+    if (place == chart.series.size()) chart.series.push_back(own);
+    std::vector<Chart::Point>& shared =
+        chart.series[place].points;  // Lines with one roof draw it once, wide enough for all.
+    if (own.points.front().x < shared.front().x) shared.front() = own.points.front();
+    if (own.points.back().x > shared.back().x) shared.back() = own.points.back();
     line.name += line.points.empty() ? ": no arithmetic to show" : measured ? ", measured" : ", roofline bound";
   }
   chart.series.insert(chart.series.end(), marks.begin(), marks.end());
