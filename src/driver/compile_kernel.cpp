@@ -105,6 +105,7 @@ CompiledKernel describe(const lower::ThreadKernel& lowered, const ir::Kernel& ke
 std::optional<CompiledKernel> compile_kernel(const ir::Kernel& kernel, const Sources& sources,
                                              const KernelOptions& options, Diagnostic& misfit) {
   PassContext context{.target = options.target, .knobs = options.knobs, .debug = options.debug};
+  context.assumptions = {.transposed = options.transposed, .first_temp = options.first_temp};
   if (!options.general) passes::assume_narrow_indices(kernel, context);
   ir::Kernel current = kernel;
   for (const Pass& pass : early_passes) run(pass, current, context, options);

@@ -23,6 +23,8 @@ struct KernelOptions {
   bool debug = false;      ///< Keep `assert`s.
   std::string dump_after;  ///< One of `pass_names()`, whose output goes to `dump`.
   std::function<void(std::string_view)> dump;
+  std::vector<int> transposed;    ///< These `strided` tensors have their stride of 1 on the second last axis.
+  std::optional<int> first_temp;  ///< If set, the parameters from this one on are workspace, and only they are aligned.
 };
 
 /// The text of a `__global__` function, less its name. It needs "tile/device/device.h", and `kernel_prelude()` before

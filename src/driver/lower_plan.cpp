@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "driver/compile_kernel.h"
+#include "driver/fallbacks.h"
 #include "driver/kernel_hash.h"
 #include "driver/parallel.h"
 #include "lower/names.h"
@@ -20,6 +21,7 @@ struct Job {
   int candidate = 0;
   bool general = false;
   std::optional<CompiledKernel> kernel;
+  std::vector<Fallback> fallbacks;  ///< They go before a general variant.
   Diagnostic misfit;
   Diagnostics diagnostics;
   std::string dump;
@@ -142,6 +144,7 @@ class Lowering {
                                 job.general,         options_.debug,
                                 options_.dump_after, [&job](std::string_view text) { job.dump += text; }};
     job.kernel = compile_kernel(*kernel, unit_.sources(), options, job.misfit);
+    if (job.general && job.kernel) job.fallbacks = compile_fallbacks(*kernel, unit_.sources(), options);
   }
 
   void report_misfits(const std::vector<Peers>& guarded) {
@@ -190,13 +193,8 @@ class Lowering {
     for (const Outline::Candidate& candidate : outline_.candidates)
       code.plan.instances[candidate.instance].variants.clear();
     for (Job* job : order) {
-      plan::Instance& instance = code.plan.instances[at(job->candidate).instance];
-      plan::Variant variant = variant_of(job->candidate);
-      plan::KernelStep step{add_kernel(code, instance.signature.name, *job), job->kernel->call};
-      variant.general = job->general;
-      variant.guards = std::exchange(step.call.guards, {});
-      variant.steps = {std::move(step)};
-      instance.variants.push_back(std::move(variant));
+      for (const Fallback& fallback : job->fallbacks) add_variant(code, *job, fallback);
+      add_variant(code, *job, {"", {}, {*job->kernel}});
     }
     parallel_for(code.plan.instances.size(), [&](size_t index) {
       plan::Instance& instance = code.plan.instances[index];
@@ -205,8 +203,27 @@ class Lowering {
     return code;
   }
 
-  int add_kernel(emit::Code& code, const std::string& name, const Job& job) {
-    const CompiledKernel& compiled = *job.kernel;
+  void add_variant(emit::Code& code, const Job& job, const Fallback& parts) {
+    plan::Instance& instance = code.plan.instances[at(job.candidate).instance];
+    plan::Variant variant = variant_of(job.candidate);
+    variant.general = job.general;
+    variant.remedy = parts.remedy;
+    variant.temps = parts.temps;
+    variant.steps.clear();
+    for (const CompiledKernel& compiled : parts.kernels) {
+      plan::KernelStep step{add_kernel(code, instance.signature.name, compiled), compiled.call};
+      code.kernels[step.kernel].uses.push_back(describe(instance, variant));
+      for (Expr& guard : std::exchange(step.call.guards, {})) {
+        const auto is_same = [&](const Expr& known) { return same(known, guard); };
+        if (std::none_of(variant.guards.begin(), variant.guards.end(), is_same))
+          variant.guards.push_back(std::move(guard));
+      }
+      variant.steps.emplace_back(std::move(step));
+    }
+    instance.variants.push_back(std::move(variant));
+  }
+
+  int add_kernel(emit::Code& code, const std::string& name, const CompiledKernel& compiled) {
     const std::string content =
         concat(compiled.call.threads, " ", compiled.blocks_per_sm, " ", compiled.call.shared_bytes, " ",
                join(compiled.parameters, ","), "\n", compiled.body);
@@ -221,7 +238,7 @@ class Lowering {
                               compiled.call.threads,
                               compiled.blocks_per_sm});
     }
-    code.kernels[place->second].uses.push_back(name_of(job));
+
     return place->second;
   }
 

@@ -107,7 +107,8 @@ std::optional<int> only_kernel(const plan::Variant& variant) {
 
 std::string describe(const plan::Instance& instance, const plan::Variant& variant) {
   std::vector<std::string> parts = {concat(instance.signature.name, instance.label.empty() ? "" : " ", instance.label),
-                                    variant.candidate, text_of(variant.requirements), variant.general ? "general" : ""};
+                                    variant.candidate, text_of(variant.requirements),
+                                    variant.general && variant.remedy.empty() ? "general" : variant.remedy};
   std::erase(parts, "");
   return join(parts, ", ");
 }

@@ -48,7 +48,7 @@ Code Interface::extent(int param, int axis) {
 Code Interface::stride(int param, int axis) {
   if (axis == context_.assumptions.contiguous_axis(kernel_.signature, param)) return integer(1);
   const Expr stride = Expr::leaf(ExprOp::Stride, param, axis);
-  if (context_.assumptions.narrow) context_.require_narrow(stride, true);
+  if (context_.assumptions.narrow && !context_.assumptions.is_workspace(param)) context_.require_narrow(stride, true);
   const std::string name = argument(param).text() + "_stride" + std::to_string(axis);
   return size({Group::Stride, param, axis}, name, stride, context_.assumptions.narrow);
 }

@@ -120,16 +120,17 @@ class AlignmentFinder {
   }
 
   bool guard_alignment(const Op& op, int inner, const AccessPlan& plan) {
-    if (!context_.assumptions.narrow) return false;
+    const int param = op.attrs.param;
+    if (!context_.assumptions.may_guard_layout(param)) return false;
     Divisibility divisibility(kernel_, plan.axis);
     if (!divisibility.holds(op.indices()[inner], plan.width)) return false;
-    const int param = op.attrs.param;
+    for (const Expr& guard : divisibility.guards) context_.require(guard);
+    if (context_.assumptions.is_workspace(param)) return true;
     const int bytes = plan.width * bit_width(kernel_.signature.params[param].dtype) / 8;
     context_.require(is_multiple(Expr::leaf(ExprOp::Address, param), bytes));
     for (int axis = 0; axis < static_cast<int>(op.indices().size()); ++axis) {
       if (axis != inner) context_.require(is_multiple(Expr::leaf(ExprOp::Stride, param, axis), plan.width));
     }
-    for (const Expr& guard : divisibility.guards) context_.require(guard);
     return true;
   }
 

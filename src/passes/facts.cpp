@@ -79,7 +79,7 @@ Interval range_of(DType dtype) {
 int Assumptions::contiguous_axis(const Signature& signature, int param) const {
   const Param& memory = signature.params[param];
   if (memory.kind == ParamKind::Pointer) return 0;
-  if (memory.strided && !narrow) return -1;
+  if (memory.strided && !may_guard_layout(param)) return -1;
   return static_cast<int>(memory.shape.size()) - (lists(transposed, param) ? 2 : 1);
 }
 

@@ -32,6 +32,13 @@ struct Assumptions {
   std::vector<int> unit_args;    ///< These scalar parameters are 1.
   std::vector<int> transposed;   ///< In these `strided` tensors, the stride of 1 is the second last, not the last.
 
+  /// If set, the parameters from this one on are workspace, which is laid out to suit and needs no guards. The others
+  /// may lie anyhow.
+  std::optional<int> first_temp;
+
+  bool is_workspace(int param) const { return first_temp && param >= *first_temp; }
+  bool may_guard_layout(int param) const { return narrow && (!first_temp || is_workspace(param)); }
+
   /// The axis of a tensor or pointer whose stride is 1, or -1 if none is known to be.
   int contiguous_axis(const Signature& signature, int param) const;
 };

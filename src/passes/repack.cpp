@@ -14,7 +14,7 @@ using ir::Op;
 using ir::OpKind;
 using ir::ValueId;
 
-constexpr int64_t copy_bytes = 16384;     // For each program.
+constexpr int64_t copy_bytes = 16384;      // For each program.
 constexpr int64_t widest_row_bytes = 512;  // A warp's vectors.
 
 bool can_be_copied(const Signature& signature, int index) {
@@ -32,7 +32,8 @@ std::set<int> operand_tensors(const ir::Kernel& kernel) {
       while (source->kind == OpKind::Cast || source->kind == OpKind::Permute || source->kind == OpKind::Reshape) {
         source = &kernel.def(source->operands[0]);
       }
-      if (source->kind == OpKind::Load && can_be_copied(kernel.signature, source->attrs.param)) params.insert(source->attrs.param);
+      if (source->kind == OpKind::Load && can_be_copied(kernel.signature, source->attrs.param))
+        params.insert(source->attrs.param);
     }
   });
   return params;
@@ -60,7 +61,8 @@ ir::Kernel copy_kernel(const ir::Kernel& original, Signature signature, int from
       ir::Shape line = {1, 1};
       line[tiled] = tile[tiled];
       kernel.grid.back() = Expr::apply(ExprOp::CeilDiv, {source.shape[axis], tile[tiled]});
-      const ValueId start = builder.value(OpKind::Mul, {position, builder.constant(Scalar::from_int(DType::I64, tile[tiled]))}, index);
+      const ValueId start =
+          builder.value(OpKind::Mul, {position, builder.constant(Scalar::from_int(DType::I64, tile[tiled]))}, index);
       position = builder.value(OpKind::Iota, {start}, {DType::I64, line});
     }
     operands.push_back(position);
@@ -70,9 +72,18 @@ ir::Kernel copy_kernel(const ir::Kernel& original, Signature signature, int from
   return kernel;
 }
 
+std::string unused_name(const Signature& signature, std::string name) {
+  const auto has_it = [&](const Param& param) { return param.name == name; };
+  while (std::any_of(signature.params.begin(), signature.params.end(), has_it) ||
+         std::count(signature.dims.begin(), signature.dims.end(), name) > 0)
+    name += '2';
+  return name;
+}
+
 Expr largest_stride(const Param& temp) {
   Expr stride = Expr::apply(ExprOp::Add, {temp.shape.back(), 16});  // At least its padding.
-  for (size_t axis = 1; axis + 1 < temp.shape.size(); ++axis) stride = Expr::apply(ExprOp::Mul, {stride, temp.shape[axis]});
+  for (size_t axis = 1; axis + 1 < temp.shape.size(); ++axis)
+    stride = Expr::apply(ExprOp::Mul, {stride, temp.shape[axis]});
   return stride;
 }
 
@@ -85,7 +96,10 @@ std::optional<Repacking> repack_operands(const ir::Kernel& kernel) {
   ir::Kernel product = kernel;
   for (const int source : sources) {
     const Param& param = kernel.signature.params[source];
-    repacking.temps.push_back({.name = param.name + "_aligned", .kind = ParamKind::Tensor, .dtype = param.dtype, .shape = param.shape});
+    repacking.temps.push_back({.name = unused_name(product.signature, param.name + "_aligned"),
+                               .kind = ParamKind::Tensor,
+                               .dtype = param.dtype,
+                               .shape = param.shape});
     repacking.largest_strides.push_back(largest_stride(repacking.temps.back()));
     product.signature.params.push_back(repacking.temps.back());
     repacking.temps.back().is_mut = true;

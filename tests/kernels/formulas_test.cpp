@@ -40,18 +40,31 @@ void softmax_in_place(double* first, double* last) {
   if (first == last) return;
   const double top = *std::max_element(first, last);
   double mass = 0;
-  for (double* value = first; value != last; ++value) mass += *value = std::exp(*value - top);
+  for (double* value = first; value != last; ++value) mass += * value = std::exp(*value - top);
   for (double* value = first; value != last; ++value) *value /= mass;
 }
 
 std::vector<Trial> matmul_trials() {
   std::vector<Trial> trials;
   using Sizes = std::array<int64_t, 3>;
-  for (const auto& [m, n, k] : {Sizes{0, 8, 8}, {8, 0, 8}, {8, 8, 0}, {1, 1, 1}, {127, 127, 127}, {781, 1, 33}, {1, 781, 32}, {9, 17, 781}, {256, 128, 64}}) {
+  for (const auto& [m, n, k] : {Sizes{0, 8, 8},
+                                {8, 0, 8},
+                                {8, 8, 0},
+                                {1, 1, 1},
+                                {127, 127, 127},
+                                {781, 1, 33},
+                                {1, 781, 32},
+                                {9, 17, 781},
+                                {256, 128, 64}}) {
     for (const Placement placement : placements) {
       const HostTensor a = random_tensor(DType::F16, {m, k}, placement, 1);
       const HostTensor b = random_tensor(DType::F16, {k, n}, placement, 2);
-      Trial trial{concat(m, "x", n, "x", k, " ", name_of(placement)), {a, b, random_tensor(DType::F16, {m, n}, placement, 3)}, 2, std::vector<double>(m * n), f16_rounding, 0x1p-14};
+      Trial trial{concat(m, "x", n, "x", k, " ", name_of(placement)),
+                  {a, b, random_tensor(DType::F16, {m, n}, placement, 3)},
+                  2,
+                  std::vector<double>(m * n),
+                  f16_rounding,
+                  0x1p-14};
       const std::vector<double> left = a.values();
       const std::vector<double> right = b.values();
       for (int64_t i = 0; i < m * n; ++i) {
@@ -82,9 +95,11 @@ Trial attention_trial(DType dtype, int64_t heads, int64_t length, int64_t depth,
     const int64_t first_key = row / length * length;
     std::vector<double> weights(causal ? row % length + 1 : length);
     const auto terms = static_cast<int64_t>(weights.size()) * depth;
-    for (int64_t i = 0; i < terms; ++i) weights[i / depth] += scale * inputs[0][row * depth + i % depth] * inputs[1][first_key * depth + i];
+    for (int64_t i = 0; i < terms; ++i)
+      weights[i / depth] += scale * inputs[0][row * depth + i % depth] * inputs[1][first_key * depth + i];
     softmax_in_place(weights.data(), weights.data() + weights.size());
-    for (int64_t i = 0; i < terms; ++i) trial.expected[row * depth + i % depth] += weights[i / depth] * inputs[2][first_key * depth + i];
+    for (int64_t i = 0; i < terms; ++i)
+      trial.expected[row * depth + i % depth] += weights[i / depth] * inputs[2][first_key * depth + i];
   }
   return trial;
 }
@@ -98,12 +113,19 @@ TEST_CASE("add_raw") { check_everywhere("samples/add_raw.tile", add_trials(true)
 TEST_CASE("softmax") {
   std::vector<Trial> trials;
   using Sizes = std::array<int64_t, 2>;
-  for (const auto& [m, n] : {Sizes{0, 5}, {3, 0}, {1, 1}, {127, 127}, {781, 3}, {3, 781}, {2, 768}, {2, 4096}, {1, 32768}}) {
+  for (const auto& [m, n] :
+       {Sizes{0, 5}, {3, 0}, {1, 1}, {127, 127}, {781, 3}, {3, 781}, {2, 768}, {2, 4096}, {1, 32768}}) {
     for (const Placement placement : placements) {
       const HostTensor x = random_tensor(DType::F16, {m, n}, placement, 1);
       // Below 2^-14 an f16 loses bits. The fast exponential and division add a few parts in 2^22.
-      Trial trial{concat(m, "x", n, " ", name_of(placement)), {x, HostTensor(DType::F16, {m, n}, placement)}, 1, x.values(), f16_rounding + 0x1p-18, 0x1p-14};
-      for (int64_t row = 0; row < m; ++row) softmax_in_place(trial.expected.data() + row * n, trial.expected.data() + (row + 1) * n);
+      Trial trial{concat(m, "x", n, " ", name_of(placement)),
+                  {x, HostTensor(DType::F16, {m, n}, placement)},
+                  1,
+                  x.values(),
+                  f16_rounding + 0x1p-18,
+                  0x1p-14};
+      for (int64_t row = 0; row < m; ++row)
+        softmax_in_place(trial.expected.data() + row * n, trial.expected.data() + (row + 1) * n);
       trials.push_back(std::move(trial));
     }
   }
@@ -111,7 +133,7 @@ TEST_CASE("softmax") {
 }
 
 TEST_CASE("matmul") {
-  for (const char* arch : {"sm_75", "sm_86"}) check_everywhere("samples/matmul.tile", matmul_trials(), arch, 5);
+  for (const char* arch : {"sm_75", "sm_86"}) check_everywhere("samples/matmul.tile", matmul_trials(), arch, 6);
 }
 
 TEST_CASE("attention") {
@@ -128,5 +150,5 @@ TEST_CASE("attention") {
     }
   }
   trials.push_back(attention_trial(DType::F16, 1, 781, 64, true, Placement::Dense));
-  check_everywhere("samples/attention.tile", trials, "sm_75", 36);
+  check_everywhere("samples/attention.tile", trials, "sm_75", 46);
 }

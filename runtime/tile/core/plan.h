@@ -48,6 +48,7 @@ struct Variant {
   std::vector<Expr> guards;               ///< On addresses and strides. The user never sees one fail.
   std::vector<Param> temps;               ///< Workspace. Rows start on 16 bytes, and `zeroed` is honoured.
   std::vector<Step> steps;
+  std::string remedy;  ///< For a general variant that has guards of its own, what it is for: "repacked".
 };
 
 /// The value of a selector that picks an instance: a number (a bool is 0 or 1), or the name of a type or function.

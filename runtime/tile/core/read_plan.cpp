@@ -164,8 +164,9 @@ class InstanceReader {
   }
 
   Variant variant() {
-    Variant result{in_.quoted(), in_.peek() == "class" ? in_.integer_after("class") : 0, in_.accept("general"),
-                   requirements()};
+    Variant result{in_.quoted(), in_.peek() == "class" ? in_.integer_after("class") : 0, in_.accept("general")};
+    if (in_.accept("for")) result.remedy = in_.quoted();
+    result.requirements = requirements();
     while (in_.accept("guard")) result.guards.push_back(expr());
     while (in_.accept("temp")) result.temps.push_back(declaration(params_.emplace_back(in_.take())));
     while (true) {

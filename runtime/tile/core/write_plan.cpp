@@ -129,9 +129,10 @@ std::string step_text(const CallStep& step, const Scope& scope, const Plan& plan
 
 std::string variant_text(const Variant& variant, const Signature& signature, const Plan& plan) {
   const Scope scope(signature, variant.temps);
-  std::string text = concat("  variant ", quote(variant.candidate),
-                            variant.size_class == 0 ? "" : concat(" class ", variant.size_class),
-                            variant.general ? " general\n" : "\n", scope.requirements("    ", variant.requirements));
+  std::string text = concat(
+      "  variant ", quote(variant.candidate), variant.size_class == 0 ? "" : concat(" class ", variant.size_class),
+      variant.general ? " general" : "", variant.remedy.empty() ? "" : " for " + quote(variant.remedy), "\n",
+      scope.requirements("    ", variant.requirements));
   for (const Expr& guard : variant.guards) text += concat("    guard ", scope.text(guard), "\n");
   size_t index = signature.params.size();
   for (const Param& temp : variant.temps) text += concat("    temp ", scope.declaration(temp, index++), "\n");

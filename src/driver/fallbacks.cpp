@@ -1,0 +1,71 @@
+#include "driver/fallbacks.h"
+
+#include "passes/facts.h"
+#include "passes/repack.h"
+
+namespace tile {
+namespace {
+
+/// With more, only one at a time, or all, may be transposed.
+constexpr size_t max_freely_transposed = 3;
+
+void add_transposed(const ir::Kernel& kernel, const Sources& sources, KernelOptions options,
+                    std::vector<Fallback>& all) {
+  const std::vector<Param>& params = kernel.signature.params;
+  std::vector<int> matrices;
+  for (int index = 0; index < std::ssize(params); ++index) {
+    if (params[index].strided && params[index].shape.size() >= 2) matrices.push_back(index);
+  }
+  std::vector<std::vector<int>> choices;
+  for (const int matrix : matrices) {
+    const size_t combined = matrices.size() <= max_freely_transposed ? choices.size() : 0;
+    choices.push_back({matrix});
+    for (size_t k = 0; k < combined; ++k) {
+      choices.push_back(choices[k]);
+      choices.back().push_back(matrix);
+    }
+  }
+  if (matrices.size() > max_freely_transposed) choices.push_back(matrices);
+
+  for (const std::vector<int>& choice : choices) {
+    options.transposed = choice;
+    Diagnostic misfit;
+    std::optional<CompiledKernel> compiled = compile_kernel(kernel, sources, options, misfit);
+    if (!compiled) continue;
+    std::string names;
+    for (const int matrix : choice) names += params[matrix].name + " ";
+    all.push_back({names + "transposed", {}, {std::move(*compiled)}});
+  }
+}
+
+void add_repacked(const ir::Kernel& kernel, const Sources& sources, KernelOptions options, std::vector<Fallback>& all) {
+  const std::optional<passes::Repacking> repacking = passes::repack_operands(kernel);
+  if (!repacking) return;
+  Fallback fallback{"repacked", repacking->temps, {}};
+  options.first_temp = static_cast<int>(kernel.signature.params.size());
+  const Knobs knobs = options.knobs;
+  for (const ir::Kernel& step : repacking->kernels) {
+    options.knobs = &step == &repacking->kernels.back() ? knobs : Knobs{};
+    Diagnostic misfit;
+    std::optional<CompiledKernel> compiled = compile_kernel(step, sources, options, misfit);
+    if (!compiled) return;
+    fallback.kernels.push_back(std::move(*compiled));
+  }
+  for (const Expr& stride : repacking->largest_strides) {
+    fallback.kernels.back().call.guards.push_back(Expr::apply(ExprOp::Le, {stride, passes::Assumptions::narrow_limit}));
+  }
+  all.push_back(std::move(fallback));
+}
+
+}  // namespace
+
+std::vector<Fallback> compile_fallbacks(const ir::Kernel& kernel, const Sources& sources, KernelOptions options) {
+  options.general = false;
+  options.dump_after.clear();
+  std::vector<Fallback> all;
+  add_transposed(kernel, sources, options, all);
+  add_repacked(kernel, sources, options, all);
+  return all;
+}
+
+}  // namespace tile
