@@ -16,6 +16,8 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+os.environ["PYTORCH_NVML_BASED_CUDA_CHECK"] = "1"  # Or an import could start CUDA, which breaks forked workers.
+
 import torch
 import torch._inductor.config
 
