@@ -1,8 +1,5 @@
 # Builds the `tilec` package into python/ of the build folder, from where it can be imported, or installs it in a wheel.
-find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
-if(CMAKE_VERSION VERSION_GREATER_EQUAL 3.26) # With it, one module serves Python 3.12 and all that follow.
-  find_package(Python 3.10 COMPONENTS Interpreter Development.Module OPTIONAL_COMPONENTS Development.SABIModule)
-endif()
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module ${SKBUILD_SABI_COMPONENT})
 execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir OUTPUT_VARIABLE nanobind_ROOT
                 OUTPUT_STRIP_TRAILING_WHITESPACE)
 find_package(nanobind CONFIG REQUIRED)

@@ -1,5 +1,6 @@
 """What a race is made of: a case, its contenders, and the check and the clock that they all face."""
 
+import functools
 import os
 import shutil
 import statistics
@@ -68,10 +69,21 @@ def check(result: torch.Tensor, reference: torch.Tensor) -> None:
 
 
 def capture(call: Call) -> torch.cuda.CUDAGraph:
+    """Not by `torch.cuda.graph`, which first gives all cached memory back to the driver, and so takes far longer."""
     graph = torch.cuda.CUDAGraph()
-    with torch.cuda.graph(graph):
-        call()
+    torch.cuda.synchronize()
+    with torch.cuda.stream(_capture_stream()):
+        graph.capture_begin()
+        try:
+            call()
+        finally:
+            graph.capture_end()
     return graph
+
+
+@functools.cache
+def _capture_stream() -> torch.cuda.Stream:
+    return torch.cuda.Stream()
 
 
 def time_in_turns(graphs: dict[str, torch.cuda.CUDAGraph]) -> dict[str, float]:

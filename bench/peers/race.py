@@ -7,6 +7,7 @@ The exit status is 1 if tilec failed anywhere.
 
 import argparse
 import dataclasses
+import gc
 import json
 import os
 import shlex
@@ -73,7 +74,7 @@ def run(args: argparse.Namespace, worker: Worker) -> bool:
     print(f"{race.gpu}; compiled in {time.monotonic() - start:.0f} s", flush=True)
     for name, result in race_all(names, settings, worker):
         race.results[name] = result
-        print(progress(race, name), flush=True)
+        print(f"[{time.monotonic() - start:.0f} s] {progress(race, name)}", flush=True)
         save(race, args)
     if OVERHEADS.startswith(tuple(args.prefixes)):
         race.overheads = worker.call(measure_overheads, args.quick, args.native)
@@ -89,6 +90,7 @@ def main() -> int:
             print(f"SKIPPED: CUTLASS for {arch}, which --native does not supply", flush=True)
     torch._inductor.config.compile_threads = 1  # The cases already compile side by side.
     torch._inductor.config.autotune_local_cache = False  # What it measures while they do is not to be kept.
+    gc.freeze()  # Collections then skip all that was imported.
     worker = Worker(args.patience)
     with tempfile.TemporaryDirectory() as cache:
         os.environ["TILE_CACHE_DIR"] = cache

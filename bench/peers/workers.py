@@ -90,6 +90,7 @@ def race_all(names: list[str], settings: Settings, worker: "Worker") -> Iterator
 
 
 def _race_case(begin: Callable[[str], None], name: str, settings: Settings, errors: dict[str, str]) -> Result:
+    torch.cuda.empty_cache()  # The last case's graphs had pools of their own.
     case = make_case(name)
     reference = case.reference()
     result = Result(case.unit, case.work, errors=errors)

@@ -1,6 +1,7 @@
 """Runs each Python example of docs/python.md by itself."""
 
 import re
+import runpy
 from pathlib import Path
 
 import pytest
@@ -10,7 +11,9 @@ EXAMPLES = re.findall(r"^```python\n(.*?)^```", PAGE.read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize("number", range(len(EXAMPLES)))
-def test_example(number):
+def test_example(number, tmp_path):
     if "import torch" in EXAMPLES[number]:
         pytest.importorskip("torch")
-    exec(compile(EXAMPLES[number], f"{PAGE.name}, example {number}", "exec"), {"__name__": "example"})
+    script = tmp_path / "example.py"
+    script.write_text(EXAMPLES[number], encoding="utf-8")
+    runpy.run_path(str(script))
