@@ -21,7 +21,9 @@ if(TILE_SANITIZE)
 elseif(NOT TILE_FUZZ)
   # The part of the runtime that threads share, again, under ThreadSanitizer.
   set(launch ${PROJECT_SOURCE_DIR}/runtime/tile/launch)
-  add_executable(threads_tests launch/gpu_backend_test.cpp ${launch}/gpu_backend.cpp ${launch}/cuda_driver.cpp)
+  add_executable(threads_tests launch/gpu_backend_test.cpp ${launch}/gpu_backend.cpp ${launch}/cuda_driver.cpp
+                 tuning/tuner_test.cpp ${launch}/emulator_backend.cpp ${launch}/tuning.cpp ${launch}/tuning/tuner.cpp
+                 ${launch}/tuning/results.cpp)
   target_link_libraries(threads_tests PRIVATE tile_testing -fsanitize=thread)
   target_compile_options(threads_tests PRIVATE -fsanitize=thread -O0)
   add_test(NAME threads COMMAND threads_tests)

@@ -8,9 +8,9 @@
 namespace tile {
 namespace {
 
-/// Far enough apart that no two tensors overlap.
+/// Far enough apart that no two tensors overlap, and below where a rehearsal imagines its workspace.
 void* imaginary_address(size_t number) {
-  return reinterpret_cast<void*>((number + 1) << 52);  // NOLINT(performance-no-int-to-ptr)
+  return reinterpret_cast<void*>((number + 1) << 45);  // NOLINT(performance-no-int-to-ptr)
 }
 
 class CountingQueue final : public Queue {
@@ -51,10 +51,8 @@ Status Sketch::make(const Outline& outline, const Inputs& inputs, const Filling&
   TILE_TRY(inputs.find_instances(instances));
   instance_ = instances.front();
   TILE_TRY(inputs.sketch(instance_, filling, arguments_));
-  constexpr size_t first_address = 16;  // Past where a rehearsal imagines its workspace.
   for (size_t index = 0; index < arguments_.size(); ++index) {
-    if (arguments_[index].kind == Argument::Kind::Memory)
-      arguments_[index].data = imaginary_address(first_address + index);
+    if (arguments_[index].kind == Argument::Kind::Memory) arguments_[index].data = imaginary_address(index);
   }
   for (const plan::Choice& choice : outline.plan.instances[instance_].choices)
     arguments_.push_back(argument(choice.text.c_str()));
@@ -62,8 +60,7 @@ Status Sketch::make(const Outline& outline, const Inputs& inputs, const Filling&
 }
 
 Status count_launch(Unit& unit, const Outline& outline, const Request& request, roofline::Work& work) {
-  constexpr size_t first_address = 1024;  // Past the arguments'.
-  CountingQueue queue(unit, outline, first_address, work);
+  CountingQueue queue(unit, outline, request.arguments.size(), work);
   return execute(outline.plan, request, queue);
 }
 

@@ -119,7 +119,7 @@ TEST_CASE("the cache survives a race, a stale import and damage") {
 TEST_CASE("the manual's commands print what it shows") {
   const Workspace here;
   std::filesystem::create_directory_symlink(std::filesystem::absolute("samples"), here.path("samples"));
-  std::istringstream page(read_text("docs/command-line.md"));
+  std::istringstream page(read_text("docs/command-line.md") + read_text("docs/tuning.md"));
   bool in_example = false;
   std::string printed;
   for (std::string line; std::getline(page, line);) {

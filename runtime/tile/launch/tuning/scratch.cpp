@@ -44,7 +44,7 @@ Tolerance tolerance_for(const Argument& expected, double slack) {
   return {slack * typical_size(expected), slack + Tolerance::of(expected.dtype).relative};
 }
 
-/// Gives what `compare_elements` would say of `wrong == 0`, but is quick where most elements have the same bits.
+/// Whether `compare_elements` would find nothing wrong. It is quicker where most elements have the same bits.
 bool agree(const Argument& actual, const Argument& expected, Tolerance tolerance) {
   const int64_t count = element_count(actual);
   const int64_t length = actual.rank == 0 ? 1 : actual.shape[actual.rank - 1];
@@ -128,6 +128,7 @@ Status Scratch::compare(const Snapshot& actual, const Snapshot& expected) const 
     const Region& region = regions_[index];
     if (std::memcmp(actual[index].data(), expected[index].data(), region.bytes) == 0) continue;
     for (const size_t param : region.params) {
+      if (!signature.params[param].is_mut) continue;
       const Argument got = placed(param, region, actual[index].data());
       const Argument wanted = placed(param, region, expected[index].data());
       const Tolerance tolerance = tolerance_for(wanted, slack_of(signature));
