@@ -36,7 +36,8 @@ class Lowering {
       : unit_(unit), outline_(outline), options_(options), failed_(unit.diagnostics().has_errors()) {}
 
   std::optional<emit::Code> run() {
-    const std::vector<Peers> groups = group_peers();
+    std::vector<Peers> groups = group_peers();
+    drop_broken_instances(groups);
     if (options_.first_only) {
       compile_until_one_fits(groups, false);
     } else {
@@ -99,6 +100,19 @@ class Lowering {
     return guarded;
   }
 
+  /// Tries each instance's first candidate alone. An error there is nearly always in the others too, and one that
+  /// passes a limit takes seconds to find.
+  void drop_broken_instances(std::vector<Peers>& groups) {
+    std::map<int, int> firsts;  // By instance.
+    std::set<int> wave;
+    for (const Peers& group : groups)
+      wave.insert(firsts.emplace(at(group.front()).instance, group.front()).first->second);
+    compile_wave(wave, false);
+    std::erase_if(groups, [&](const Peers& group) {
+      return jobs_.at({firsts.at(at(group.front()).instance), false}).diagnostics.has_errors();
+    });
+  }
+
   void compile_all(const std::vector<Peers>& groups) {
     std::set<int> wave;
     for (const Peers& group : groups) wave.insert(group.begin(), group.end());
@@ -118,7 +132,10 @@ class Lowering {
   void compile_wave(const std::set<int>& candidates, bool general) {
     std::vector<Job*> wave;
     wave.reserve(candidates.size());
-    for (const int candidate : candidates) wave.push_back(&(jobs_[{candidate, general}] = {candidate, general}));
+    for (const int candidate : candidates) {
+      const auto [place, is_new] = jobs_.try_emplace({candidate, general}, Job{candidate, general});
+      if (is_new) wave.push_back(&place->second);
+    }
     const auto flush = [&] {
       for (const Job* job : wave) {
         unit_.report(job->diagnostics);

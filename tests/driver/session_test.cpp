@@ -87,7 +87,20 @@ TEST_CASE("a candidate with too much shared memory is dropped, or refused if it 
   REQUIRE(code);
   CHECK_CONTAINS(render(both.diagnostics(), both.sources()), "BK=128 stages=4` is dropped on sm_75");
   CHECK(join(variant_names(code->plan.instances[0]), "; ") ==
-        "matmul, BM=64 BN=64 BK=32; matmul, BM=64 BN=32 BK=32; matmul, BM=64 BN=64 BK=32, general");
+        "matmul, BM=64 BN=64 BK=32; matmul, BM=64 BN=32 BK=32; matmul, BM=64 BN=64 BK=32, repacked; "
+        "matmul, BM=64 BN=64 BK=32, general");
+}
+
+TEST_CASE("an error in a kernel's first candidate stops that kernel, and no other") {
+  Unit unit("broken.tile", R"(
+    @autotune(B = [1, 2]) kernel early<const B>() { static_assert(B != 1, "early one"); static_assert(B != 2, "early two"); }
+    @autotune(B = [1, 2]) kernel late<const B>() { static_assert(B != 2, "late two"); })",
+            {});
+  CHECK(!lower_plan(unit, unit.outline(all_targets[0]), {}));
+  const std::vector<Diagnostic>& errors = unit.diagnostics().all();
+  REQUIRE(errors.size() == 2);
+  CHECK_CONTAINS(errors[0].message, "early one");
+  CHECK_CONTAINS(errors[1].message, "late two");
 }
 
 TEST_CASE("identical kernels are emitted once") {
