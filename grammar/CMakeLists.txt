@@ -29,3 +29,4 @@ target_compile_options(tile_grammar PRIVATE -O2 -w)
 target_include_directories(tile_grammar SYSTEM PUBLIC ${out} ${TILE_ANTLR_INCLUDE})
 set(in_module $<STREQUAL:$<TARGET_PROPERTY:TYPE>,MODULE_LIBRARY>)
 target_link_libraries(tile_grammar PUBLIC $<IF:${in_module},${TILE_ANTLR_SHARED},${TILE_ANTLR_RUNTIME}> Threads::Threads)
+set_target_properties(tile_grammar PROPERTIES UNITY_BUILD OFF) # Each generated file defines the same private names.

@@ -26,6 +26,8 @@ elseif(NOT TILE_FUZZ)
                  ${launch}/tuning/results.cpp)
   target_link_libraries(threads_tests PRIVATE tile_testing -fsanitize=thread)
   target_compile_options(threads_tests PRIVATE -fsanitize=thread -O0)
+  # A unity build of the library brings its own copies of these files along. The first definition wins.
+  target_link_options(threads_tests PRIVATE LINKER:--allow-multiple-definition)
   add_test(NAME threads COMMAND threads_tests)
   # Older sanitizers cannot start under a newer kernel's address randomisation.
   set_tests_properties(threads PROPERTIES SKIP_REGULAR_EXPRESSION "unexpected memory mapping")

@@ -15,8 +15,9 @@ struct Fallback {
   std::vector<CompiledKernel> kernels;  ///< They run in order, if all of their guards hold.
 };
 
-/// One for each way that `strided` matrices can lie transposed, then one that copies a product's operands to aligned
-/// workspace. Those that do not fit are left out: the general variant still takes their arguments.
+/// One for each way that `strided` matrices can lie transposed, then one for rows that are not aligned, which
+/// copies a product's operands to aligned workspace. Those that do not fit are left out: the general variant still
+/// takes their arguments.
 std::vector<Fallback> compile_fallbacks(const ir::Kernel& kernel, const Sources& sources, KernelOptions options);
 
 }  // namespace tile

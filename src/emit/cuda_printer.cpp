@@ -11,7 +11,6 @@
 namespace tile::emit {
 namespace {
 
-using lower::Code;
 using lower::Statement;
 using lower::Statements;
 
@@ -19,13 +18,13 @@ constexpr size_t line_width = 120;
 
 enum Precedence : uint8_t { Choice, Or, And, Comparison, Bits, Sum, Product, Prefix, Primary };
 
-Precedence precedence(const Code& code) {
+Precedence precedence(const lower::Code& code) {
   const std::string& op = code.text();
   switch (code.kind()) {
-    case Code::Kind::Select: return Choice;
-    case Code::Kind::Unary: return Prefix;
-    case Code::Kind::Integer: return code.constant() < 0 ? Prefix : Primary;
-    case Code::Kind::Binary: break;
+    case lower::Code::Kind::Select: return Choice;
+    case lower::Code::Kind::Unary: return Prefix;
+    case lower::Code::Kind::Integer: return code.constant() < 0 ? Prefix : Primary;
+    case lower::Code::Kind::Binary: break;
     default: return Primary;
   }
   if (op == "||") return Or;
@@ -46,25 +45,25 @@ std::string integer_text(int64_t value, DType dtype) {
   return is_lowest ? fmt::format("({}{} - 1)", value + 1, suffix) : fmt::format("{}{}", value, suffix);
 }
 
-std::string text_of(const Code& code);
+std::string text_of(const lower::Code& code);
 
-std::string operand(const Code& code, int least) {
+std::string operand(const lower::Code& code, int least) {
   return precedence(code) < least ? "(" + text_of(code) + ")" : text_of(code);
 }
 
-std::string arguments(const Code& code, size_t first) {
+std::string arguments(const lower::Code& code, size_t first) {
   std::string text;
   for (size_t k = first; k < code.args().size(); ++k) text += (k > first ? ", " : "") + text_of(code.args()[k]);
   return "(" + text + ")";
 }
 
 /// Adds the parentheses that a reader or a compiler's warning would ask for, too.
-std::string binary_text(const Code& code) {
+std::string binary_text(const lower::Code& code) {
   const Precedence own = precedence(code);
-  const Code& left = code.args()[0];
-  const bool continues = left.kind() == Code::Kind::Binary && left.text() == code.text() && own != Comparison;
+  const lower::Code& left = code.args()[0];
+  const bool continues = left.kind() == lower::Code::Kind::Binary && left.text() == code.text() && own != Comparison;
   const int least = own == Bits ? Prefix : own == Comparison ? Sum : own == Or || own == And ? Comparison : own;
-  const bool negates = own == Comparison && left.kind() == Code::Kind::Unary;
+  const bool negates = own == Comparison && left.kind() == lower::Code::Kind::Unary;
   return fmt::format("{} {} {}",
                      operand(left, continues ? own
                                    : negates ? Primary
@@ -72,19 +71,19 @@ std::string binary_text(const Code& code) {
                      code.text(), operand(code.args()[1], std::max(least, own + 1)));
 }
 
-std::string text_of(const Code& code) {
-  const std::vector<Code>& args = code.args();
+std::string text_of(const lower::Code& code) {
+  const std::vector<lower::Code>& args = code.args();
   switch (code.kind()) {
-    case Code::Kind::Integer: return integer_text(code.constant().value_or(0), code.dtype());
-    case Code::Kind::Literal:
-    case Code::Kind::Name: return code.text();
-    case Code::Kind::Index: return text_of(args[0]) + "[" + text_of(args[1]) + "]";
-    case Code::Kind::Member: return text_of(args[0]) + "." + code.text();
-    case Code::Kind::Call: return code.text() + arguments(code, 0);
-    case Code::Kind::Method: return text_of(args[0]) + "." + code.text() + arguments(code, 1);
-    case Code::Kind::Unary: return code.text() + operand(args[0], Primary);
-    case Code::Kind::Binary: return binary_text(code);
-    case Code::Kind::Select:
+    case lower::Code::Kind::Integer: return integer_text(code.constant().value_or(0), code.dtype());
+    case lower::Code::Kind::Literal:
+    case lower::Code::Kind::Name: return code.text();
+    case lower::Code::Kind::Index: return text_of(args[0]) + "[" + text_of(args[1]) + "]";
+    case lower::Code::Kind::Member: return text_of(args[0]) + "." + code.text();
+    case lower::Code::Kind::Call: return code.text() + arguments(code, 0);
+    case lower::Code::Kind::Method: return text_of(args[0]) + "." + code.text() + arguments(code, 1);
+    case lower::Code::Kind::Unary: return code.text() + operand(args[0], Primary);
+    case lower::Code::Kind::Binary: return binary_text(code);
+    case lower::Code::Kind::Select:
       return fmt::format("{} ? {} : {}", operand(args[0], Or), operand(args[1], Or), operand(args[2], Or));
   }
   TILE_BUG("unknown kind of code");
@@ -194,7 +193,7 @@ class Printer {
     const DType dtype = statement.target.dtype();
     const auto is_struct = [](DType type) { return is_storage(type) || (is_float(type) && bit_width(type) < 32); };
     std::string inputs;
-    for (const Code& arg : statement.value.args()) {
+    for (const lower::Code& arg : statement.value.args()) {
       const auto [type, letter] = register_of(arg.dtype());
       const std::string value = is_struct(arg.dtype()) ? operand(arg, Primary) + ".bits" : text_of(arg);
       inputs += fmt::format("{}\"{}\"({}({}))", inputs.empty() ? "" : ", ", letter, type, value);

@@ -7,8 +7,6 @@
 namespace tile::lower {
 namespace {
 
-using Kind = Code::Kind;
-
 bool is_comparison(const std::string& op) {
   return op == "<" || op == "<=" || op == ">" || op == ">=" || op == "==" || op == "!=";
 }
@@ -51,7 +49,7 @@ Code float_literal(Scalar scalar) {
   std::string text =
       scalar.dtype == DType::F32 ? fmt::format("{}", static_cast<float>(value)) : fmt::format("{}", value);
   if (text.find_first_of(".e") == std::string::npos) text += ".0";
-  return {Kind::Literal, scalar.dtype, text + (scalar.dtype == DType::F32 ? "f" : "")};
+  return {Code::Kind::Literal, scalar.dtype, text + (scalar.dtype == DType::F32 ? "f" : "")};
 }
 
 }  // namespace
@@ -66,7 +64,7 @@ std::string type_name(DType dtype) {
                                : std::string(name_of(dtype));
 }
 
-Code integer(int64_t value, DType dtype) { return {Kind::Integer, dtype, "", {}, value}; }
+Code integer(int64_t value, DType dtype) { return {Code::Kind::Integer, dtype, "", {}, value}; }
 
 Code truth(bool value) { return integer(value ? 1 : 0, DType::Bool); }
 
@@ -78,9 +76,9 @@ Code literal(Scalar scalar) {
   const bool is_plain = bit_width(dtype) >= 32 && (std::isnormal(scalar.to_double()) ||
                                                    std::isinf(scalar.to_double()) || scalar.to_double() == 0);
   if (is_plain) return float_literal(scalar);
-  if (scalar.bits == 0) return {Kind::Literal, dtype, type_name(dtype) + "{}"};
+  if (scalar.bits == 0) return {Code::Kind::Literal, dtype, type_name(dtype) + "{}"};
   return primitive("from_bits<" + type_name(dtype) + ">", dtype,
-                   {{Kind::Literal, DType::U64, fmt::format("{:#x}", scalar.bits)}});
+                   {{Code::Kind::Literal, DType::U64, fmt::format("{:#x}", scalar.bits)}});
 }
 
 Code string_literal(const std::string& text) {
@@ -92,13 +90,13 @@ Code string_literal(const std::string& text) {
               : byte < ' ' || byte > '~' ? fmt::format("\\{:03o}", byte)
                                          : std::string(1, c);
   }
-  return {Kind::Literal, DType::U8, quoted + "\""};
+  return {Code::Kind::Literal, DType::U8, quoted + "\""};
 }
 
-Code variable(std::string name, DType dtype) { return {Kind::Name, dtype, std::move(name)}; }
+Code variable(std::string name, DType dtype) { return {Code::Kind::Name, dtype, std::move(name)}; }
 
 Code primitive(const std::string& name, DType dtype, std::vector<Code> args) {
-  return {Kind::Call, dtype, "dev::" + name, std::move(args)};
+  return {Code::Kind::Call, dtype, "dev::" + name, std::move(args)};
 }
 
 Code binary(const std::string& op, const Code& a, const Code& b) {
@@ -117,25 +115,25 @@ Code binary(const std::string& op, const Code& a, const Code& b) {
     return is_small && code.dtype() == DType::I64 && other.dtype() == DType::I64 && op != "<<" ? integer(*value) : code;
   };
   const Code second = plain(b, a);
-  return {Kind::Binary, is_comparison(op) ? DType::Bool : dtype, op, {plain(a, second), second}};
+  return {Code::Kind::Binary, is_comparison(op) ? DType::Bool : dtype, op, {plain(a, second), second}};
 }
 
 Code unary(const std::string& op, const Code& a) {
   if (op == "!" && a.constant()) return truth(a.constant() == 0);
-  return {Kind::Unary, a.dtype(), op, {a}};
+  return {Code::Kind::Unary, a.dtype(), op, {a}};
 }
 
 Code select(const Code& condition, const Code& a, const Code& b) {
   if (condition.constant()) return condition.constant() == 1 ? a : b;
-  return {Kind::Select, a.dtype(), "", {condition, a, b}};
+  return {Code::Kind::Select, a.dtype(), "", {condition, a, b}};
 }
 
-Code subscript(const Code& array, const Code& index) { return {Kind::Index, array.dtype(), "", {array, index}}; }
+Code subscript(const Code& array, const Code& index) { return {Code::Kind::Index, array.dtype(), "", {array, index}}; }
 
 Code as(const Code& code, DType dtype) {
   if (code.dtype() == dtype || is_float(dtype) || is_storage(dtype)) return code;
   if (const std::optional<int64_t> value = code.constant()) return literal(Scalar::from_int(dtype, *value));
-  return {Kind::Call, dtype, type_name(dtype), {code}};
+  return {Code::Kind::Call, dtype, type_name(dtype), {code}};
 }
 
 }  // namespace tile::lower

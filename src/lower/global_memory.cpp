@@ -43,13 +43,7 @@ class Access {
       lowering_.registers[op_.result()] = {out_.constant(name, select(mask_.at({}), load_one({}), data({}))), {}, true};
       return;
     }
-    const Op& other = lowering_.kernel.def(op_.data());
-    const bool fills_zeros = other.kind == OpKind::Const && other.attrs.bits == 0;
-    const Registers result = Registers::declare(out_, name, dtype_, frame_, fills_zeros);
-    if (!fills_zeros) lowering_.copy_into(result, op_.data(), shape_);
-    const std::string how = fmt::format("{}<{}{}>", plan_.aligned ? "load_global" : "load_unaligned", width(), cache(", "));
-    transfer([&](const Point& point) { out_.call(primitive(how, dtype_, {result.array, result.index(point), addresses_.address(point)})); },
-             [&](const Point& point) { result.set(out_, point, load_one(point)); });
+    const Registers result = plan_.aligned || vector_.empty() ? load_aligned(name) : load_realigned(name);
     lowering_.registers[op_.result()] = result;
     report("load");
   }
@@ -72,9 +66,11 @@ class Access {
 
   void atomic() {
     static constexpr const char* kinds[] = {"add", "max", "min", "and", "or", "xor", "xchg", "cas"};
-    static constexpr const char* orders[] = {"", "<dev::Order::Acquire>", "<dev::Order::Release>", "<dev::Order::AcqRel>"};
+    static constexpr const char* orders[] = {"", "<dev::Order::Acquire>", "<dev::Order::Release>",
+                                             "<dev::Order::AcqRel>"};
     const ir::MemoryOrder order = op_.attrs.order;
-    const std::string name = fmt::format("atomic_{}{}", kinds[static_cast<int>(op_.attrs.atomic)], orders[static_cast<int>(order)]);
+    const std::string name =
+        fmt::format("atomic_{}{}", kinds[static_cast<int>(op_.attrs.atomic)], orders[static_cast<int>(order)]);
     Registers old;
     if (!lowering_.storage.users[op_.result()].empty()) old = Registers::declare(out_, "old", dtype_, frame_, true);
 
@@ -95,21 +91,29 @@ class Access {
 
   void load_async(const SharedBlock& target) {
     const int element_bytes = target.layout.element_bytes;
-    vector_.resize(std::min(vector_.size(), vector_access(frame_, target.layout.order, element_bytes).registers.size()));
+    vector_.resize(
+        std::min(vector_.size(), vector_access(frame_, target.layout.order, element_bytes).registers.size()));
     const std::string name = fmt::format("copy_async<{}>", width() * element_bytes);
     const SharedCursor cursor(lowering_, target, frame_.threads);
+    const auto copy_lanes = [&](const Point& point) {
+      for_each(out_, point, vector_, "e", [&](const Point& lane) {
+        const Code value = select(mask_.at(origin_.plus(lane)), load_one(lane), data(lane));
+        out_.call(primitive("write_shared", dtype_, {cursor.address(lane), value}));
+      });
+    };
     const auto copy_vectors = [&](const Mask& mask) {
       for_each_vector([&](const Point& point) {
         std::vector<Code> args = {cursor.address(point), addresses_.address(point)};
-        if (!mask.is_empty()) {
-          const Code bytes = mask.varying(vector_).leading_lanes(origin_.plus(point), width()) * integer(element_bytes);
-          args.push_back(select(mask.varying(vector_, false).at(origin_.plus(point)), bytes, integer(0)));
-        }
-        out_.call(primitive(name, dtype_, args));
+        const Code is_wanted = out_.let("is_wanted", mask.somewhere(origin_.plus(point), vector_));
+        if (!mask.is_empty()) args.push_back(select(is_wanted, integer(width() * element_bytes), integer(0)));
+        out_.branch(
+            both(is_wanted, unary("!", is_whole(mask.varying(vector_), point))), [&] { copy_lanes(point); },
+            [&] { out_.call(primitive(name, dtype_, args)); });
       });
     };
     out_.branch(lowering_.is_owner(frame_), [&] {
-      out_.branch(mask_.interior(), [&] { copy_vectors(mask_.remaining()); }, [&] { copy_vectors(mask_); });
+      out_.branch(
+          mask_.interior(), [&] { copy_vectors(mask_.remaining()); }, [&] { copy_vectors(mask_); });
     });
     report("asynchronous load");
   }
@@ -154,11 +158,53 @@ class Access {
     return primitive(cache("").empty() ? "load" : "load<" + cache("") + ">", dtype_, {addresses_.address(point)});
   }
 
-  /// Whether the aligned chunks around a vector lie within the tensor.
-  Code can_realign(const Point& point) const {
-    const Code first = out_.let("first", addresses_.offset(point));
-    return both(binary("<=", lowering_.interface.lowest_offset(op_.attrs.param) + integer(width() - 1), first),
-                binary("<=", first + integer(2 * width() - 1), lowering_.interface.end_offset(op_.attrs.param)));
+  Registers load_aligned(const std::string& name) {
+    const Op& other = lowering_.kernel.def(op_.data());
+    const bool fills_zeros = other.kind == OpKind::Const && other.attrs.bits == 0;
+    Registers result = Registers::declare(out_, name, dtype_, frame_, fills_zeros);
+    if (!fills_zeros) lowering_.copy_into(result, op_.data(), shape_);
+    const std::string how = fmt::format("load_global<{}{}>", width(), cache(", "));
+    transfer(
+        [&](const Point& point) {
+          out_.call(primitive(how, dtype_, {result.array, result.index(point), addresses_.address(point)}));
+        },
+        [&](const Point& point) { result.set(out_, point, load_one(point)); });
+    return result;
+  }
+
+  /// First loads every vector whose aligned chunks lie within the tensor, and then mends those that were cut or left
+  /// out. Where nothing writes the tensor, a vector is loaded even if only its first lane is wanted.
+  Registers load_realigned(const std::string& name) {
+    Registers result = Registers::declare(out_, name, dtype_, frame_);
+    const Steps others = layout::without(frame_.registers, layout::combined(vector_));
+    const Registers loaded = Registers::declare(out_, "is_loaded", DType::Bool, {others, frame_.threads});
+    const std::string how = fmt::format("load_unaligned<{}{}>", width(), cache(", "));
+    for_each_vector([&](const Point& point) {
+      const Code first = out_.let("first", addresses_.offset(point));
+      const Code inside =
+          both(binary("<=", lowering_.interface.lowest_offset(op_.attrs.param) + integer(width() - 1), first),
+               binary("<=", first, lowering_.interface.end_offset(op_.attrs.param) - integer(2 * width() - 1)));
+      loaded.set(out_, point,
+                 both(mask_.throughout(origin_.plus(point), cache("").empty() ? vector_ : Steps{}), inside));
+      out_.call(
+          primitive(how, dtype_, {result.array, result.index(point), addresses_.address(point), loaded.get(point)}));
+    });
+    for_each_vector([&](const Point& point) {
+      const Code whole = both(loaded.get(point), mask_.varying(vector_).throughout(origin_.plus(point), vector_));
+      out_.branch(unary("!", whole), [&] {
+        for_each(out_, point, vector_, "e", [&](const Point& lane) {
+          const Code is_wanted = out_.let("is_wanted", mask_.at(origin_.plus(lane)));
+          out_.branch(both(is_wanted, unary("!", loaded.get(point))), [&] { result.set(out_, lane, load_one(lane)); });
+          result.set(out_, lane, select(is_wanted, result.get(lane), data(lane)));
+        });
+      });
+    });
+    return result;
+  }
+
+  /// For a vector with some lane that is wanted, whether it can move as one.
+  Code is_whole(const Mask& cuts, const Point& point) const {
+    return plan_.has_zero_padding ? truth(true) : cuts.throughout(origin_.plus(point), vector_);
   }
 
   void for_each_vector(const Move& body) {
@@ -166,26 +212,29 @@ class Access {
   }
 
   void transfer(const Move& move_vector, const Move& move_lane) {
-    const bool realigns = !plan_.aligned && op_.kind == OpKind::Load;
     const auto move_cut_vector = [&](const Mask& cuts, const Point& point) {
-      const Code whole = cuts.throughout(origin_.plus(point), vector_);
-      out_.branch(realigns ? both(whole, can_realign(point)) : whole, [&] { move_vector(point); }, [&] {
-        for_each(out_, point, vector_, "e", [&](const Point& lane) { out_.branch(cuts.at(origin_.plus(lane)), [&] { move_lane(lane); }); });
-      });
+      out_.branch(
+          is_whole(cuts, point), [&] { move_vector(point); },
+          [&] {
+            for_each(out_, point, vector_, "e",
+                     [&](const Point& lane) { out_.branch(cuts.at(origin_.plus(lane)), [&] { move_lane(lane); }); });
+          });
     };
     const auto move_all = [&](const Mask& mask) {
       for_each_vector([&](const Point& point) {
-        out_.branch(mask.varying(vector_, false).at(origin_.plus(point)),
+        out_.branch(mask.somewhere(origin_.plus(point), vector_),
                     [&] { vector_.empty() ? move_lane(point) : move_cut_vector(mask.varying(vector_), point); });
       });
     };
-    if (frame_.registers.empty() || realigns) return move_all(mask_);
-    out_.branch(mask_.interior(), [&] { move_all(mask_.remaining()); }, [&] { move_all(mask_); });
+    if (frame_.registers.empty()) return move_all(mask_);
+    out_.branch(
+        mask_.interior(), [&] { move_all(mask_.remaining()); }, [&] { move_all(mask_); });
   }
 
   void report(const char* what) {
     const std::string& name = lowering_.kernel.signature.params[op_.attrs.param].name;
-    lowering_.context.decided(op_, fmt::format("{} of `{}`: {} bits a thread{}", what, name, width() * bit_width(dtype_), plan_.aligned ? "" : ", realigned"));
+    lowering_.context.decided(op_, fmt::format("{} of `{}`: {} bits a thread{}", what, name,
+                                               width() * bit_width(dtype_), plan_.aligned ? "" : ", realigned"));
   }
 
   Lowering& lowering_;

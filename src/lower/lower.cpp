@@ -132,10 +132,20 @@ class StatementLowerer {
       lowering_.copy_into(block, source, shape);
     }
     const Mask mask(lowering_, op.operands[0], shape);
+    const Code filler = as(lowering_.scalar(op.operands[2]), block.dtype());
+    // A thread's run of neighbours is tested as one. Shorter runs than 4 are not worth a branch.
+    Steps run;
+    while (run.size() < 3 && block.leads_with(layout::joined(run, Steps{1U << run.size()})))
+      run.push_back(1U << run.size());
+    if (run.size() < 2) run.clear();
     out_.branch(mask.remaining().is_empty() ? unary("!", mask.interior()) : truth(true), [&] {
-      lowering_.for_each_register(block.layout, [&](const Point& point) {
-        block.set(out_, point,
-                  select(mask.at(point), block.get(point), as(lowering_.scalar(op.operands[2]), block.dtype())));
+      const Steps others = layout::without(block.layout.registers, layout::combined(run));
+      for_each(out_, lowering_.origin(block.layout), others, "r", [&](const Point& first) {
+        out_.branch(run.empty() ? truth(true) : unary("!", mask.throughout(first, run)), [&] {
+          for_each(out_, first, run, "e", [&](const Point& point) {
+            block.set(out_, point, select(mask.at(point), block.get(point), filler));
+          });
+        });
       });
     });
     lowering_.registers[op.result()] = block;

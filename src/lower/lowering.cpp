@@ -110,18 +110,46 @@ void Lowering::compute_into(const Registers& target, ValueId value) {
   for_each_register(target.layout, [&](const Point& point) { target.set(out, point, evaluate(value, point)); });
 }
 
-/// Converts two lanes in one instruction.
+/// The word that holds two lanes of a 16-bit float, if whole words can give it. Nothing otherwise.
+Code Lowering::pair(ValueId value, const Point& point, Step step, bool is_root) {
+  const Op& op = kernel.def(value);
+  const DType dtype = kernel.dtype(value);
+  if (step == 0) {
+    const Code bits = as(primitive("to_bits", DType::U16, {lane(value, point)}), DType::U32);
+    return bits * integer(0x10001, DType::U32);
+  }
+  if (const Registers held = is_root ? Registers{} : stored(value))
+    return held.leads_with({step}) ? held.word(point) : Code();
+  if (op.kind == OpKind::Cast && kernel.dtype(op.operands[0]) == DType::F32) {
+    return primitive("pack<" + type_name(dtype) + ">", DType::U32,
+                     {lane(op.operands[0], point), lane(op.operands[0], point.moved(step))});
+  }
+  const bool has_pair_form =
+      op.kind == OpKind::Add || op.kind == OpKind::Sub || op.kind == OpKind::Mul || op.kind == OpKind::Fma;
+  if (dtype != DType::F16 || !has_pair_form) return {};
+  std::vector<Code> words;
+  for (const ValueId operand : op.operands) {
+    const LinearMap stretch = layout::projection(kernel.shape(value), kernel.shape(operand));
+    words.push_back(pair(operand, point.through(stretch), stretch(step), false));
+    if (!words.back()) return {};
+  }
+  return primitive(std::string(info(op.kind).name) + "2<f16>", DType::U32, std::move(words));
+}
+
 bool Lowering::compute_pairs(const Registers& target, ValueId value) {
   const Op& op = kernel.def(value);
-  const DType dtype = target.dtype();
-  const bool narrows = op.kind == OpKind::Cast && kernel.dtype(op.operands[0]) == DType::F32 && is_float(dtype) &&
-                       bit_width(dtype) == 16;
-  if (!narrows || target.layout.registers.empty()) return false;
-  const Step pair = target.layout.registers[0];
-  for_each(out, origin(target.layout), layout::without(target.layout.registers, pair), "w", [&](const Point& point) {
-    const std::vector<Code> halves = {lane(op.operands[0], point), lane(op.operands[0], point.moved(pair))};
-    out.assign(target.word(point), primitive("pack<" + type_name(dtype) + ">", DType::U32, halves));
-  });
+  const Steps& steps = target.layout.registers;
+  if (!is_float(target.dtype()) || bit_width(target.dtype()) != 16 || steps.empty()) return false;
+  if (widens_to_f16(kernel, op)) {
+    const Registers source = stored(op.operands[0]);
+    if (!source || source.layout != target.layout || source.layout.register_count() * bit_width(source.dtype()) < 32)
+      return false;
+    out.call(primitive("widen_to_f16", DType::F16, {target.array, source.array}));
+    return true;
+  }
+  if (!pair(value, origin(target.layout), steps[0], true)) return false;
+  for_each(out, origin(target.layout), layout::without(steps, steps[0]), "w",
+           [&](const Point& point) { out.assign(target.word(point), pair(value, point, steps[0], true)); });
   return true;
 }
 

@@ -71,6 +71,9 @@ class Lowering {
  private:
   Code leaf(const ir::Op& op, const Point& point);
   Registers stored(ir::ValueId value) const;
+  Code pair(ir::ValueId value, const Point& point, Step step, bool is_root);
+
+  /// Computes two 16-bit floats with each instruction, if it can.
   bool compute_pairs(const Registers& target, ir::ValueId value);
 };
 

@@ -28,10 +28,20 @@ Code Mask::throughout(const Point& point, const Steps& steps) const {
   return all;
 }
 
-Mask Mask::varying(const Steps& steps, bool does) const {
+Code Mask::somewhere(const Point& point, const Steps& steps) const {
+  const Step reach = layout::combined(steps);
+  Code all = truth(true);
+  for (const ValueId test : tests_) {
+    const std::optional<Step> hardest = hardest_position(lowering_->facts, test, shape_, reach);
+    if (hardest) all = both(all, lowering_->lane(test, shape_, point.moved(*hardest ^ reach)));
+  }
+  return all;
+}
+
+Mask Mask::varying(const Steps& steps) const {
   Mask result = *this;
   std::erase_if(result.tests_, [&](ValueId test) {
-    return (layout::projection(shape_, lowering_->kernel.shape(test))(layout::combined(steps)) != 0) != does;
+    return layout::projection(shape_, lowering_->kernel.shape(test))(layout::combined(steps)) == 0;
   });
   return result;
 }
@@ -56,18 +66,6 @@ Mask Mask::remaining() const {
   Mask result = *this;
   std::erase_if(result.tests_, [&](ValueId test) { return static_cast<bool>(settled(test)); });
   return result;
-}
-
-Code Mask::leading_lanes(const Point& point, int limit) const {
-  Code count = integer(limit);
-  for (const ValueId test : tests_) {
-    const std::vector<ValueId>& sides = lowering_->kernel.def(test).operands;
-    const Code index = lowering_->lane(sides[0], shape_, point);
-    const Code bound = lowering_->lane(sides[1], shape_, point);
-    const DType dtype = index.dtype() == bound.dtype() ? index.dtype() : DType::I64;
-    count = primitive("lanes_below", DType::I32, {as(index, dtype), as(bound, dtype), count});
-  }
-  return count;
 }
 
 }  // namespace tile::lower

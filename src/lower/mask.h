@@ -14,17 +14,17 @@ class Mask {
   /// Whether it holds in all the lanes that `steps` reach from `point`.
   Code throughout(const Point& point, const Steps& steps) const;
 
-  /// The tests that do, or do not, vary over `steps`.
-  Mask varying(const Steps& steps, bool does = true) const;
+  /// False only if it fails in all of those lanes. It makes every test that does not vary over them.
+  Code somewhere(const Point& point, const Steps& steps) const;
+
+  /// The tests that vary over `steps`.
+  Mask varying(const Steps& steps) const;
 
   /// A condition, the same in every thread, under which the tests that are bounds on indices hold in the whole block.
   Code interior() const;
 
   /// The tests that are left to make when `interior` holds.
   Mask remaining() const;
-
-  /// How many lanes hold, counting from `point` up to `limit`. Each test must be `index < bound`, with a slope of 1.
-  Code leading_lanes(const Point& point, int limit) const;
 
   bool is_empty() const { return tests_.empty(); }
 

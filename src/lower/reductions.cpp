@@ -135,10 +135,31 @@ class Combination {
     return arrays;
   }
 
+  bool lacks_nan_aware_extreme() const {
+    const bool is_extreme = op_.attrs.reduction == ir::Reduction::Max || op_.attrs.reduction == ir::Reduction::Min;
+    return is_extreme && lowering_.kernel.dtype(op_.result()) == DType::F32 &&
+           !lowering_.context.target.has_nan_aware_max();
+  }
+
+  /// One comparison looks for NaN in two lanes, which halves the instructions.
+  void extreme_by_pairs(const Registers& total, const Point& point, const Steps& folded, const Reader& read) {
+    const char* name = op_.attrs.reduction == ir::Reduction::Max ? "max_number" : "min_number";
+    const Code best = out_.var("best", read(point)[0]);
+    const Code has_nan = out_.var("has_nan", truth(false));
+    for_each(out_, point, {folded.begin() + 1, folded.end()}, "e", [&](const Point& pair) {
+      const std::vector<Code> lanes = {out_.let("even", read(pair)[0]),
+                                       out_.let("odd", read(pair.moved(folded[0]))[0])};
+      out_.assign(best, primitive(name, DType::F32, {best, primitive(name, DType::F32, lanes)}));
+      out_.assign(has_nan, binary("||", primitive("unordered", DType::Bool, lanes), has_nan));
+    });
+    total.set(out_, point, select(has_nan, primitive("nan<float>", DType::F32), best));
+  }
+
   Arrays within_thread(const Layout& layout, const Reader& read) {
     const Steps folded = layout::without(layout.registers, ~combined_);
     Arrays totals = declare({layout::without(layout.registers, combined_), layout.threads});
     lowering_.for_each_register(totals[0].layout, [&](const Point& point) {
+      if (folded.size() > 1 && lacks_nan_aware_extreme()) return extreme_by_pairs(totals[0], point, folded, read);
       set(totals, point, read(point));
       out_.repeat("e", 1, int64_t{1} << folded.size(), [&](const Code& index) {
         set(totals, point, combine(get(totals, point), read(point.with(index, folded))));

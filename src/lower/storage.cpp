@@ -82,6 +82,7 @@ class StoragePlanner {
     if (op.op_class() == ir::OpClass::Leaf || is_view(op.kind) || op.kind == OpKind::Read || facts_.is_formula(value))
       return true;
     if (op.op_class() != ir::OpClass::Elementwise || op.kind == OpKind::Ptx || storage_.patches[value]) return false;
+    if (widens_to_f16(kernel_, op)) return false;
     int size = 1;
     for (const ValueId operand : op.operands) size += sizes_[operand];
     const OpId user = sole_user(value);
@@ -166,6 +167,11 @@ class StoragePlanner {
 
 Storage plan_storage(const ir::Kernel& kernel, const passes::Schedule& schedule, const passes::Facts& facts) {
   return StoragePlanner(kernel, schedule, facts).run();
+}
+
+bool widens_to_f16(const ir::Kernel& kernel, const Op& op) {
+  if (op.kind != OpKind::Cast || kernel.dtype(op.result()) != DType::F16) return false;
+  return is_integer(kernel.dtype(op.operands[0])) && bit_width(kernel.dtype(op.operands[0])) <= 8;
 }
 
 std::optional<layout::Step> hardest_position(const passes::Facts& facts, ValueId test, const ir::Shape& shape,

@@ -21,6 +21,9 @@ struct Storage {
 
 Storage plan_storage(const ir::Kernel& kernel, const passes::Schedule& schedule, const passes::Facts& facts);
 
+/// Whether the op casts 4- or 8-bit integers to f16, which is done for a whole array at once.
+bool widens_to_f16(const ir::Kernel& kernel, const ir::Op& op);
+
 /// For a test that changes steadily along each axis, the position in a block of `shape`, among those that `steps`
 /// reach, where it fails first. If it holds there, it holds in all of them.
 std::optional<layout::Step> hardest_position(const passes::Facts& facts, ir::ValueId test, const ir::Shape& shape,

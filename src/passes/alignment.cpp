@@ -100,6 +100,7 @@ class AlignmentFinder {
       plan.width = static_cast<int>(std::gcd<int64_t>(plan.width, param.shape[inner].nodes()[0].value));
     }
     plan.aligned = plan.width == 1 || guard_alignment(op, inner, plan);
+    plan.has_zero_padding = plan.aligned && is_cut_only_by_padding(op, plan.axis);
     // Realigning reads past the vector, which only a tensor's extents can show to be safe.
     if (!plan.aligned && (param.kind == ParamKind::Pointer || bit_width(param.dtype) < 8)) plan = {plan.axis};
     return plan;
@@ -117,6 +118,20 @@ class AlignmentFinder {
       if (facts_.slope(op.indices()[k], axis, true) != (static_cast<int>(k) == inner ? 1 : 0)) return false;
     }
     return true;
+  }
+
+  /// Workspace that the kernel only reads has been filled with zeros up to the end of each row's last vector.
+  bool is_cut_only_by_padding(const Op& op, int axis) const {
+    const Param& param = kernel_.signature.params[op.attrs.param];
+    if (!context_.assumptions.is_workspace(op.attrs.param) || param.is_mut) return false;
+    const std::vector<ValueId> tests = conjuncts(kernel_, op.mask());
+    return std::all_of(tests.begin(), tests.end(), [&](ValueId test) {
+      const Op& compare = kernel_.def(test);
+      if (!varies_along(kernel_, test, axis)) return true;
+      if (compare.kind != OpKind::Lt || compare.operands[0] != op.indices().back()) return false;
+      const Op& bound = kernel_.def(compare.operands[1]);
+      return bound.kind == OpKind::Dim && same(param.shape.back(), Expr::leaf(ExprOp::Dim, bound.attrs.param));
+    });
   }
 
   bool guard_alignment(const Op& op, int inner, const AccessPlan& plan) {

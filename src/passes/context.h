@@ -17,10 +17,11 @@ namespace tile::passes {
 
 /// How a load, store or atomic reaches global memory.
 struct AccessPlan {
-  int axis = -1;          ///< The axis along which addresses are nearest to each other. -1 for a scalar.
-  int width = 1;          ///< How many neighbours along it one instruction may move.
-  bool aligned = true;    ///< Whether each run of `width` is known to start on a multiple of its size.
-  bool is_async = false;  ///< A load that goes straight to shared memory.
+  int axis = -1;                  ///< The axis along which addresses are nearest to each other. -1 for a scalar.
+  int width = 1;                  ///< How many neighbours along it one instruction may move.
+  bool aligned = true;            ///< Whether each run of `width` is known to start on a multiple of its size.
+  bool has_zero_padding = false;  ///< Only a row's end can cut a vector, and zeros follow it.
+  bool is_async = false;          ///< A load that goes straight to shared memory.
 };
 
 /// Which program each thread block runs. Unless this says otherwise, the last grid axis varies fastest.

@@ -1,5 +1,6 @@
 #include "passes/infer_masks.h"
 
+#include <algorithm>
 #include <limits>
 #include <map>
 #include <set>
@@ -70,8 +71,17 @@ class MaskInference : public Rewriter {
     copy(op, operands_of(op));
     if (op.results.empty()) return;
     lanes_[op.result()].present = present_in_all(op);
-    if (op.kind == OpKind::Cast || op.kind == OpKind::Broadcast)
-      lanes_[op.result()].zeroed = Tests(lanes_[op.operands[0]].zeroed);
+    lanes_[op.result()].zeroed = zeroed_in_all(op);
+  }
+
+  /// These ops give zero when all of their operands are zero.
+  Tests zeroed_in_all(const Op& op) const {
+    if (op.kind != OpKind::Cast && op.kind != OpKind::Broadcast && op.kind != OpKind::Add && op.kind != OpKind::Mul)
+      return {};
+    Tests tests = lanes_[op.operands[0]].zeroed;
+    const Tests unsure = sets_.beyond(tests, lanes_[op.operands.back()].zeroed);
+    std::erase_if(tests, [&](ValueId test) { return std::binary_search(unsure.begin(), unsure.end(), test); });
+    return tests;
   }
 
   Tests present(ValueId old) const { return lanes_[old].present; }

@@ -39,14 +39,13 @@ struct Producers {
 
 class LoopPipeliner {
  public:
-  LoopPipeliner(ir::Builder& builder, PassContext& context, OpId loop, const IdMap<ValueId, std::vector<OpId>>& users,
-                const Facts& facts)
+  LoopPipeliner(ir::Builder& builder, PassContext& context, OpId loop, const IdMap<ValueId, std::vector<OpId>>& users)
       : kernel_(builder.kernel()),
         builder_(builder),
         context_(context),
         schedule_(context.schedule),
         users_(users),
-        facts_(facts),
+
         loop_(loop),
         body_(kernel_[loop].regions[0].ops),
         counter_(kernel_[loop].regions[0].params[0]),
@@ -135,16 +134,8 @@ class LoopPipeliner {
     const layout::SharedLayout& shared = schedule_.shared[kernel_[stage].result()];
     const layout::Steps along = layout::axis_steps(kernel_.shape(load.result()), plan.axis);
     const int vector = 1 << vector_access(schedule_.frames[id], shared.order, shared.element_bytes).registers.size();
-    // A copy can only be cut short at its end.
-    const auto cuts_end = [&](ValueId test) {
-      return !varies_along(kernel_, test, plan.axis) ||
-             (kernel_.def(test).kind == OpKind::Lt && facts_.test_slope(test, plan.axis) == 1 &&
-              bit_width(kernel_.dtype(kernel_.def(test).operands[0])) >= 32);
-    };
-    const std::vector<ValueId> tests = conjuncts(kernel_, load.mask());
-    return std::all_of(tests.begin(), tests.end(), cuts_end) && other.kind == OpKind::Const && other.attrs.bits == 0 &&
-           plan.aligned && !along.empty() && along[0] == shared.order[0] && vector <= plan.width &&
-           vector * shared.element_bytes >= 4;
+    return other.kind == OpKind::Const && other.attrs.bits == 0 && plan.aligned && !along.empty() &&
+           along[0] == shared.order[0] && vector <= plan.width && vector * shared.element_bytes >= 4;
   }
 
   bool has_async() const {
@@ -384,7 +375,7 @@ class LoopPipeliner {
   PassContext& context_;
   Schedule& schedule_;
   const IdMap<ValueId, std::vector<OpId>>& users_;
-  const Facts& facts_;
+
   OpId loop_;
   std::vector<OpId> body_;
   ValueId counter_;
@@ -405,7 +396,7 @@ class Pipeliner {
         context_(context),
         builder_(kernel),
         users_(find_users(kernel)),
-        facts_(kernel, context.assumptions),
+
         slots_(slots) {}
 
   ir::Region visit(const ir::Region& region) {
@@ -414,7 +405,7 @@ class Pipeliner {
       for (ir::Region& inner : kernel_[id].regions) inner = visit(inner);
       if (kernel_[id].kind != OpKind::For) {
         builder_.keep(id);
-      } else if (LoopPipeliner(builder_, context_, id, users_, facts_).run(slots_)) {
+      } else if (LoopPipeliner(builder_, context_, id, users_).run(slots_)) {
         context_.knobs.stages = slots_;
       }
     }
@@ -426,7 +417,7 @@ class Pipeliner {
   PassContext& context_;
   ir::Builder builder_;
   IdMap<ValueId, std::vector<OpId>> users_;
-  Facts facts_;
+
   int slots_;
 };
 
@@ -435,7 +426,7 @@ class Pipeliner {
 void pipeline_loops(ir::Kernel& kernel, PassContext& context) {
   // Registers hold one trip's loads, so without asynchronous copies a third slot would stay empty.
   const int most = context.target.has_async_copy() ? context.knobs.stages : std::min(context.knobs.stages, 2);
-    if (std::exchange(context.knobs.stages, 0) == 0) return;
+  if (std::exchange(context.knobs.stages, 0) == 0) return;
 
   kernel.body = Pipeliner(kernel, context, most).visit(kernel.body);
   remove_dead_code(kernel);

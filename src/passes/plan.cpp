@@ -71,8 +71,10 @@ int choose_warps(const ir::Kernel& kernel, const Schedule& schedule) {
   int64_t largest = 1;
   int64_t product_warps = 0;
   int64_t accumulators = 0;
+  bool combines = false;
   kernel.walk(kernel.body, [&](OpId id, const Op& op) {
     for (const ValueId value : op.operands) largest = std::max(largest, ir::lane_count(kernel.shape(value)));
+    combines = combines || op.kind == OpKind::Reduce || op.kind == OpKind::Scan;
     if (op.kind != OpKind::Dot) return;
     const ir::Shape& shape = kernel.shape(op.result());
     const int64_t lanes = ir::lane_count(shape);
@@ -85,8 +87,9 @@ int choose_warps(const ir::Kernel& kernel, const Schedule& schedule) {
                                                                        : std::min<int64_t>(lanes / 128, 4);
     product_warps = std::max({product_warps, spread, int64_t{1}});
   });
-  // Otherwise a thread takes 8 lanes of a small block, and 32 of a large one.
-  int64_t warps = std::max(std::min<int64_t>(largest / 256, 4), largest / 1024);
+  // Otherwise a thread takes 8 lanes of a small block, and 32 of a large one. Each warp repeats a reduction's
+  // exchanges, so there it takes 32 of a small one too.
+  int64_t warps = std::max(std::min<int64_t>(largest / 256, combines ? 1 : 4), largest / 1024);
   if (product_warps > 0) {
     warps = std::max({product_warps, std::min<int64_t>((accumulators + 4095) / 4096, 8), largest / 4096});
   }

@@ -39,9 +39,9 @@ std::set<int> operand_tensors(const ir::Kernel& kernel) {
   return params;
 }
 
-/// Each program copies a tile of the last two axes.
-ir::Kernel copy_kernel(const ir::Kernel& original, Signature signature, int from, int to) {
-  signature.params[to].is_mut = true;
+/// Each program copies a tile of the last two axes, with zeros where the temp's rows are longer.
+ir::Kernel copy_kernel(const ir::Kernel& original, Signature signature, int from, int to, const Param& temp) {
+  signature.params[to] = temp;
   const Param source = signature.params[from];
   ir::Kernel kernel{.signature = std::move(signature), .range = original.range};
   ir::Builder builder(kernel);
@@ -49,7 +49,7 @@ ir::Kernel copy_kernel(const ir::Kernel& original, Signature signature, int from
   const int64_t bytes = bit_width(source.dtype) / 8;
   const Expr::Node& columns = source.shape.back().nodes().back();
   ir::Shape tile = {0, widest_row_bytes / bytes};
-  while (columns.op == ExprOp::Int && tile[1] / 2 >= std::max<int64_t>(columns.value, 1)) tile[1] /= 2;
+  while (columns.op == ExprOp::Int && tile[1] / 2 >= std::max<int64_t>(columns.value, 16)) tile[1] /= 2;
   tile[0] = copy_bytes / bytes / tile[1];
 
   const ir::Type index{DType::I64, {}};
@@ -67,7 +67,8 @@ ir::Kernel copy_kernel(const ir::Kernel& original, Signature signature, int from
     }
     operands.push_back(position);
   }
-  operands[1] = builder.value(OpKind::Load, operands, {source.dtype, tile}, {.param = from});
+  const ValueId loaded = builder.value(OpKind::Load, operands, {source.dtype, tile}, {.param = from});
+  operands[1] = builder.value(OpKind::Fill, {loaded, operands[1]}, {source.dtype, tile});
   builder.append(OpKind::Store, operands, {}, {.param = to});
   return kernel;
 }
@@ -81,7 +82,7 @@ std::string unused_name(const Signature& signature, std::string name) {
 }
 
 Expr largest_stride(const Param& temp) {
-  Expr stride = Expr::apply(ExprOp::Add, {temp.shape.back(), 16});  // At least its padding.
+  Expr stride = temp.shape.back();
   for (size_t axis = 1; axis + 1 < temp.shape.size(); ++axis)
     stride = Expr::apply(ExprOp::Mul, {stride, temp.shape[axis]});
   return stride;
@@ -100,13 +101,17 @@ std::optional<Repacking> repack_operands(const ir::Kernel& kernel) {
                                .kind = ParamKind::Tensor,
                                .dtype = param.dtype,
                                .shape = param.shape});
-    repacking.largest_strides.push_back(largest_stride(repacking.temps.back()));
-    product.signature.params.push_back(repacking.temps.back());
-    repacking.temps.back().is_mut = true;
+    Param& temp = repacking.temps.back();
+    product.signature.params.push_back(temp);
+    const int64_t vector = 128 / bit_width(param.dtype);
+    temp.shape.back() = Expr::apply(ExprOp::Mul, {Expr::apply(ExprOp::CeilDiv, {param.shape.back(), vector}), vector});
+    temp.is_mut = true;
+    repacking.largest_strides.push_back(largest_stride(temp));
   }
   int temp = static_cast<int>(kernel.signature.params.size());
   for (const int source : sources) {
-    repacking.kernels.push_back(copy_kernel(kernel, product.signature, source, temp));
+    repacking.kernels.push_back(
+        copy_kernel(kernel, product.signature, source, temp, repacking.temps[repacking.kernels.size()]));
     for (Op& op : product.ops) {
       if (op.kind == OpKind::Load && op.attrs.param == source) op.attrs.param = temp;
     }

@@ -11,14 +11,14 @@ namespace {
 
 using ir::OpKind;
 
-struct Row {
+struct HostOp {
   OpKind kind;
   ExprOp op;
   bool may_overflow = false;  ///< Its result must be brought back to a narrow type.
   bool needs_sign = false;    ///< A launch computes in i64, so it would take a large u64 for a negative number.
 };
 
-constexpr Row rows[] = {
+constexpr HostOp host_ops[] = {
     {OpKind::Neg, ExprOp::Neg, true},
     {OpKind::Abs, ExprOp::Abs, true, true},
     {OpKind::Add, ExprOp::Add, true},
@@ -95,9 +95,9 @@ class Translator {
   }
 
   Expr operation(const ir::Op& op, DType dtype) {
-    const Row* row =
-        std::find_if(std::begin(rows), std::end(rows), [&](const Row& each) { return each.kind == op.kind; });
-    if (row == std::end(rows) || (row->needs_sign && dtype == DType::U64)) reject(op);
+    const HostOp* row = std::find_if(std::begin(host_ops), std::end(host_ops),
+                                     [&](const HostOp& each) { return each.kind == op.kind; });
+    if (row == std::end(host_ops) || (row->needs_sign && dtype == DType::U64)) reject(op);
     if (is_float(dtype) && (op.kind == OpKind::Div || op.kind == OpKind::Mod)) reject(op);  // A GPU's is not exact.
 
     const bool orders_u64 =

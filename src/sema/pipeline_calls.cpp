@@ -10,7 +10,7 @@ namespace tile::sema {
 namespace {
 
 /// The callee's parameters, and then what a call may fix by name.
-std::vector<Parameter> parameters_of(const ast::Function& callee) {
+std::vector<Parameter> launch_parameters(const ast::Function& callee) {
   std::vector<Parameter> parameters;
   for (const ast::Param& param : callee.params) parameters.push_back({param.name.text, param.is_optional});
   for (const ast::Generic& generic : callee.generics) parameters.push_back({generic.name.text, true, true});
@@ -124,7 +124,8 @@ std::vector<CallArgument> with_scalars(Emitter& e, const Signature& callee, std:
 ResolvedCall resolve_call(Instantiator& instantiator, Emitter& e, const Definition& callee,
                           std::span<const Argument> arguments, CallSettings settings) {
   const ast::Function& function = *callee.function;
-  const std::vector<const Argument*> matched = match_arguments(e, callee.name(), parameters_of(function), arguments);
+  const std::vector<const Argument*> matched =
+      match_arguments(e, callee.name(), launch_parameters(function), arguments);
   for (size_t i = function.params.size(); i < matched.size(); ++i) {
     if (matched[i] == nullptr) continue;
     if (source_text(matched[i]->value).empty())

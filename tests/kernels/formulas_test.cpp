@@ -129,7 +129,7 @@ TEST_CASE("softmax") {
       trials.push_back(std::move(trial));
     }
   }
-  check_everywhere("samples/softmax.tile", trials, "sm_75", 10);
+  check_everywhere("samples/softmax.tile", trials, "sm_75", 15);
 }
 
 TEST_CASE("matmul") {

@@ -26,7 +26,7 @@ std::vector<std::string> default_kernels(const std::string& source) {
   std::string comment;
   std::string instance;
   for (std::string line; std::getline(lines, line); comment = line) {
-    if (!line.starts_with("static __global__") || contains(comment, "bf16")) continue;
+    if (!line.starts_with("static __global__") || contains(comment, "bf16") || contains(comment, "repacked")) continue;
     const std::string own = comment.substr(0, comment.find(','));
     if (own == std::exchange(instance, own)) continue;
     const size_t start = line.find(") ") + 2;

@@ -121,19 +121,22 @@ TILE_DEVICE void store_across_words(u8* p, const Chunk<Bytes>& chunk, Line line)
 }  // namespace detail
 
 /// As `load_global`, for a `p` that is aligned only to its element. It reads the aligned vector that holds p[0] and, if
-/// that does not start at p, the next one. Both must lie inside the tensor's memory.
+/// that does not start at p, the next one. Both must lie inside the tensor's memory. Unless `wanted`, it reads
+/// nothing and gives zeros: with no branch around each vector, the loads of several are in flight together.
 template <int V, Cache C = Cache::Default, class Registers>
-TILE_DEVICE void load_unaligned(Registers& registers, int at, const ElementOf<Registers>* p, Line line = TILE_CALLER) {
+TILE_DEVICE void load_unaligned(Registers& registers, int at, const ElementOf<Registers>* p, bool wanted = true,
+                                Line line = TILE_CALLER) {
   constexpr int step = sizeof(*p);
   constexpr int bytes = bytes_of<ElementOf<Registers>, V>;
+  const int offset = bytes == step ? 0 : misalignment<bytes>(p);
+  const u8* first = reinterpret_cast<const u8*>(p) - offset;
+  Chunk<bytes> low = {};
+  if (wanted) low = ptx::load_global<bytes, C>(first, offset, bytes, line);
   if constexpr (bytes == step) {
-    load_global<V, C>(registers, at, p, line);
+    set_chunk<V>(registers, at, low);
   } else {
-    const int offset = misalignment<bytes>(p);
-    const u8* first = reinterpret_cast<const u8*>(p) - offset;
-    const Chunk<bytes> low = ptx::load_global<bytes, C>(first, offset, bytes, line);
     Chunk<bytes> high = {};
-    if (offset != 0) high = ptx::load_global<bytes, C>(first + bytes, 0, offset, line);
+    if (wanted && offset != 0) high = ptx::load_global<bytes, C>(first + bytes, 0, offset, line);
     set_chunk<V>(registers, at, detail::window<step>(low, high, offset));
   }
 }

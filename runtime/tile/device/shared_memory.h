@@ -52,13 +52,6 @@ TILE_DEVICE void copy_async(u32 address, const T* from, int valid_bytes, Line li
   ptx::copy_async<Bytes>(address, from, valid_bytes, line);
 }
 
-/// How many of the `limit` indices from `first` on are below `bound`: the valid part of a vector at an edge.
-template <class T>
-TILE_DEVICE int lanes_below(T first, T bound, int limit) {
-  const Bits<T> room = static_cast<Bits<T>>(bound) - static_cast<Bits<T>>(first);
-  return first >= bound ? 0 : room < static_cast<Bits<T>>(limit) ? static_cast<int>(room) : limit;
-}
-
 /// Closes the group of copies that this thread has started since the last one.
 using ptx::commit_copies;
 

@@ -95,7 +95,8 @@ Writer::Made Writer::gather(const Want& want) {
 Text Writer::fold(const Text& function, const Want& input, const Text& options, const Shape& folded) {
   if (!is_integer(input.dtype) || !is_number(input.dtype) || random.percent(60)) {
     const Text combine = is_number(input.dtype) ? random.pick({"plus", "larger", "earlier", "later"}) : "later";
-    return join({function, "(", value(input), ", ", combine, options, ")"});
+    const Text call = join({function, "(", value(input), ", ", combine, options, ")"});
+    return is_float(input.dtype) ? cast(call, input.dtype) : call;  // A scan of 16-bit floats gives f32.
   }
   const Text parts = join({"(", value(input), ", ", value({input.dtype, input.shape, 0}), " | 1)"});
   const Text first = fresh("v");

@@ -61,7 +61,7 @@ std::vector<Verdict> judge(const std::vector<Case>& cases, const SessionOptions&
   if (verdicts.empty() && cases.size() == 1) return {{Verdict::Kind::Crashes, death}};
   if (verdicts.empty()) {
     verdicts = judge({cases.begin(), cases.begin() + std::ssize(cases) / 2}, options);
-  } else if (options.place == Place::Gpu) {  // After one fault, every launch in that process fails.
+  } else if (options.place == tile::Place::Gpu) {  // After one fault, every launch in that process fails.
     const auto fault = std::find_if(verdicts.begin(), verdicts.end(),
                                     [](const Verdict& v) { return v.kind == Verdict::Kind::Faults; });
     if (fault != verdicts.end()) verdicts.erase(fault + 1, verdicts.end());

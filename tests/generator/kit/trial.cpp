@@ -161,7 +161,7 @@ std::vector<Verdict> judge_here(const std::vector<Case>& cases, const SessionOpt
     Reference& reference = references.emplace_back(kernel, options.target);
     if (!reference.verdict.is_failure()) entrants.push_back({&kernel, &reference});
   }
-  if (!entrants.empty() && options.place != Place::Interpreter) compete(entrants, options);
+  if (!entrants.empty() && options.place != tile::Place::Interpreter) compete(entrants, options);
   std::vector<Verdict> verdicts(references.size());
   std::transform(references.begin(), references.end(), verdicts.begin(),
                  [](const Reference& each) { return each.verdict; });

@@ -7,7 +7,8 @@ namespace tile::device::ptx {
 
 inline constexpr u32 whole_warp = 0xffffffff;
 
-TILE_DEVICE int thread_id() { return static_cast<int>(threadIdx.x); }
+/// The mask tells nvcc the range, so that it drops the registers that hold only padding.
+TILE_DEVICE int thread_id() { return static_cast<int>(threadIdx.x & 1023); }
 TILE_DEVICE int block_id() { return static_cast<int>(blockIdx.x); }
 TILE_DEVICE void barrier(Line) { __syncthreads(); }
 TILE_DEVICE void warp_barrier(Line) { __syncwarp(); }
