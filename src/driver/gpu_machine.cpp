@@ -39,7 +39,7 @@ class Mirror {
 class GpuMachine final : public Machine, KernelLoader {
  public:
   GpuMachine(const emit::Code& code, std::unique_ptr<Toolchain> nvrtc)
-      : plans_{code.plan}, store_(code.kernels, std::move(nvrtc)), backend_(plans_, *this) {}
+      : store_(code.kernels, std::move(nvrtc)), backend_(code.plan, *this) {}
 
   Status prepare(const std::set<int>& kernels) override { return store_.prepare(kernels); }
   Status launch(const Request& request) override { return backend_.launch(request); }
@@ -75,7 +75,6 @@ class GpuMachine final : public Machine, KernelLoader {
     return driver().check(driver().module_function(&function, module, binary.name.c_str()), "find " + binary.name);
   }
 
-  std::vector<plan::Plan> plans_;
   KernelStore store_;
   GpuBackend backend_;
   std::map<std::pair<unsigned long long, const std::string*>, cuda::Module> modules_;

@@ -103,7 +103,10 @@ class Product {
     for_each_lane([&](size_t lane, const Line& row, const Line& column) {
       if (!row.any_present || !column.any_present) result_.set_absent(lane);
       const bool is_fed = (row.any_present || row.any_open) && (column.any_present || column.any_open);
-      if (is_fed && (row.any_open || column.any_open)) result_.set_error(lane, unspecified);
+      // An absent row still meets an infinity in the column, if the product is added to a lane that is present.
+      const bool meets_non_finite =
+          (!row.any_present && column.any_non_finite) || (!column.any_present && row.any_non_finite);
+      if (meets_non_finite || (is_fed && (row.any_open || column.any_open))) result_.set_error(lane, unspecified);
     });
     return std::move(result_);
   }

@@ -38,7 +38,8 @@ Addresses::Addresses(Lowering& lowering, const ir::Op& access, const Layout& fra
   for (size_t index = 0; index < op_.indices().size(); ++index) {
     std::vector<Code> growths;
     for (int axis = 0; axis < std::ssize(shape_); ++axis) {
-      const bool is_walked = (layout::combined(layout::axis_steps(shape_, axis)) & layout::combined(frame.registers)) != 0;
+      const bool is_walked =
+          (layout::combined(layout::axis_steps(shape_, axis)) & layout::combined(frame.registers)) != 0;
       growths.push_back(is_walked ? growth(op_.indices()[index], axis, 0) : integer(0));
     }
     if (!std::all_of(growths.begin(), growths.end(), [](const Code& code) { return static_cast<bool>(code); })) {
@@ -48,7 +49,8 @@ Addresses::Addresses(Lowering& lowering, const ir::Op& access, const Layout& fra
     const Code stride = lowering.interface.stride(op_.attrs.param, static_cast<int>(index));
     for (size_t axis = 0; axis < shape_.size(); ++axis) {
       const Code step = growths[axis].constant() ? scaled(stride, growths[axis]) : scaled(growths[axis], stride);
-      strides_[axis] = strides_[axis].constant() == 0 || step.constant() == 0 ? strides_[axis] + step : as(strides_[axis], DType::I64) + step;
+      strides_[axis] = strides_[axis].constant() == 0 || step.constant() == 0 ? strides_[axis] + step
+                                                                              : as(strides_[axis], DType::I64) + step;
     }
     first_offset_ = first_offset_ + term(index, {});
     first_address_ = advanced(first_address_, term(index, {}));
@@ -84,7 +86,8 @@ Code Addresses::term(size_t index, const Point& local) const {
 std::vector<Code> Addresses::terms_from_first(const Point& local) const {
   std::vector<Code> terms;
   for (const size_t index : unsteady_) terms.push_back(term(index, local));
-  for (int axis = 0; axis < std::ssize(shape_); ++axis) terms.push_back(scaled(local.number(layout::axis_steps(shape_, axis)), strides_[axis]));
+  for (int axis = 0; axis < std::ssize(shape_); ++axis)
+    terms.push_back(scaled(local.number(layout::axis_steps(shape_, axis)), strides_[axis]));
   return terms;
 }
 
@@ -95,7 +98,8 @@ Code Addresses::offset(const Point& local) const {
 }
 
 Code Addresses::address(const Point& local) const {
-  if (counts_nibbles_) return advanced(lowering_.interface.argument(op_.attrs.param), binary(">>", offset(local), integer(1)));
+  if (counts_nibbles_)
+    return advanced(lowering_.interface.argument(op_.attrs.param), binary(">>", offset(local), integer(1)));
   Code sum = first_address_;
   for (const Code& each : terms_from_first(local)) sum = advanced(sum, each);
   return sum;

@@ -62,8 +62,8 @@ class AstBuilder {
   }
 
   template <class Part>
-  void error(const Part* part, std::string message, std::string fix = {}) {
-    diagnostics_.report({.range = source_.range(part), .message = std::move(message), .fix = std::move(fix)});
+  void error(const Part* part, const std::string& message, const std::string& fix = {}) {
+    diagnostics_.report({.range = source_.range(part), .message = message, .fix = fix});
   }
 
   // Declarations.

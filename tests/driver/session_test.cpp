@@ -197,8 +197,8 @@ TEST_CASE("a store into a gap or past the end damages a guard") {
     CHECK(tensor.values() == Values{1, 2, 3, 4, 5, 6});
     CHECK(!tensor.damaged_guard());
     for (const int64_t offset : {int64_t{-1}, int64_t{3}, tensor.argument().strides[0] + 3}) {
-      const HostTensor damaged =
-          tensor;  // NOLINT(performance-unnecessary-copy-initialization): written through its view.
+      // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): it is written through its view.
+      const HostTensor damaged = tensor;
       static_cast<char*>(damaged.argument().data)[offset] = 0;
       CHECK(damaged.damaged_guard() == offset);
     }

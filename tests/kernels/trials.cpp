@@ -63,7 +63,8 @@ size_t check_trials(const std::string& path, const std::vector<Trial>& trials, c
   return variants.size();
 }
 
-void check_everywhere(const std::string& path, const std::vector<Trial>& trials, const std::string& arch, size_t least_variants) {
+void check_everywhere(const std::string& path, const std::vector<Trial>& trials, const std::string& arch,
+                      size_t least_variants) {
   const Target target = *find_target(arch);
   if (arch == "sm_75") check_trials(path, trials, {.target = target, .place = Place::Interpreter});
   CHECK(check_trials(path, trials, {.target = target, .place = Place::Emulator}) >= least_variants);
@@ -74,7 +75,8 @@ void check_everywhere(const std::string& path, const std::vector<Trial>& trials,
 Status emulate(Unit& unit, const std::string& arch, HostValues& values, emulator::Counters* counters,
                std::function<void(emit::Kernel&)> edit) {
   SessionOptions options{.target = *find_target(arch), .edit = std::move(edit)};
-  if (counters != nullptr) options.hooks.counted = [counters](const emulator::Counters& counted) { *counters = counted; };
+  if (counters != nullptr)
+    options.hooks.counted = [counters](const emulator::Counters& counted) { *counters = counted; };
   return Session(unit, options).run(0, values);
 }
 

@@ -25,7 +25,8 @@ struct Trial {
 size_t check_trials(const std::string& path, const std::vector<Trial>& trials, const SessionOptions& options);
 
 /// `check_trials` on the interpreter, on the emulator, and on a GPU if there is one.
-void check_everywhere(const std::string& path, const std::vector<Trial>& trials, const std::string& arch, size_t least_variants);
+void check_everywhere(const std::string& path, const std::vector<Trial>& trials, const std::string& arch,
+                      size_t least_variants);
 
 /// Runs the first kernel of `unit` once on the emulator, as launch would.
 Status emulate(Unit& unit, const std::string& arch, HostValues& values, emulator::Counters* counters = nullptr,

@@ -56,7 +56,9 @@ TEST_CASE("m16n8k16 fragments lie where PTX puts them") {
   for (Step lane = 0; lane < 32; ++lane) {
     const Step group = lane / 4;
     const Step pair = lane % 4 * 2;
-    const auto at = [&](const Layout& layout, Step reg) { return layout.position(static_cast<int>(reg), static_cast<int>(lane)); };
+    const auto at = [&](const Layout& layout, Step reg) {
+      return layout.position(static_cast<int>(reg), static_cast<int>(lane));
+    };
     for (Step i = 0; i < 4; ++i) CHECK(at(c, i) == (group + i / 2 * 8) * 8 + pair + i % 2);
     for (Step i = 0; i < 8; ++i) CHECK(at(a, i) == (group + i / 2 % 2 * 8) * 16 + pair + i % 2 + i / 4 * 8);
     for (Step i = 0; i < 4; ++i) CHECK(at(b, i) == (pair + i % 2 + i / 2 * 8) * 8 + group);
@@ -75,7 +77,8 @@ TEST_CASE("swizzles leave no bank conflict for 16-byte stores and ldmatrix") {
   for (const int64_t k : {16, 32, 64, 128}) {
     const Extents shape = {128, k};
     const Steps order = joined(axis_steps(shape, 1), axis_steps(shape, 0));
-    const Layout reader = operand_layout(accumulator_layout({128, 128}, product, 4, false), {128, 128}, shape, Side::Left, product);
+    const Layout reader =
+        operand_layout(accumulator_layout({128, 128}, product, 4, false), {128, 128}, shape, Side::Left, product);
     const SharedAccess write = vector_access(blocked(shape, 1, 8, 4), order, 2);
     const SharedAccess read = read_access(reader, order, 2);
     REQUIRE(read.kind == SharedAccess::Kind::Matrices);

@@ -180,7 +180,7 @@ TEST_CASE("knobs that are not named take the neighbours of the compiler's choice
         Words{"B=64 stages=2", "B=64 stages=2 warps=2", "B=64 stages=2 warps=8"});
   const Words staged = widened("@autotune(B = 64, warps = 4)", "sm_80");
   REQUIRE(staged.size() == 3);
-  CHECK_CONTAINS(staged[2], "B=64 warps=4 stages=");
+  CHECK(tile::testing::contains(staged[2], "B=64 warps=4 stages="));
 }
 
 TEST_CASE("baking keeps each winner, with its knobs, and the first candidate that fits") {

@@ -96,7 +96,7 @@ TILE_DEVICE T extreme(T a, T b) {
   } else {
     const auto x = to_native(a);
     const auto y = to_native(b);
-    return (Larger ? x > y : x < y) || (is_float<T> && x != x) ? a : b;
+    return (Larger ? x > y : x < y) || (is_float<T> && x != x) ? a : b;  // NOLINT(misc-redundant-expression)
   }
 }
 

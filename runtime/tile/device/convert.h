@@ -74,7 +74,7 @@ TILE_DEVICE To to_small_float(From value) {
 
 template <class To, class From>
 TILE_DEVICE To to_integer(From value) {
-  auto whole = value != value ? 0 : ptx::truncate<Widened<To>>(value);
+  auto whole = value != value ? 0 : ptx::truncate<Widened<To>>(value);  // NOLINT(misc-redundant-expression)
   if constexpr (bit_width<To> < 32) {
     constexpr Widened<To> highest = (1 << (bit_width<To> - is_signed<To>)) - 1;
     if (whole > highest) whole = highest;

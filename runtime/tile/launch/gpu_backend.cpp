@@ -137,7 +137,7 @@ class GpuBackend::GpuQueue final : public Queue {
   CUstream_st* stream_;
 };
 
-GpuBackend::GpuBackend(const std::vector<plan::Plan>& plans, KernelLoader& loader, const cuda::Driver& driver)
+GpuBackend::GpuBackend(Plans plans, KernelLoader& loader, const cuda::Driver& driver)
     : plans_(plans), loader_(loader), driver_(driver) {}
 
 GpuBackend::~GpuBackend() { delete newest_.load(); }

@@ -25,11 +25,28 @@ class KernelLoader {
   virtual Status prepare(const std::set<int>& /*kernels*/) { return {}; }
 };
 
+/// Plans that lie side by side, and that someone else owns. A picker knows instances and variants by their addresses,
+/// so a backend must never run a copy.
+class Plans {
+ public:
+  Plans(const std::vector<plan::Plan>& all) : first_(all.data()), count_(all.size()) {}
+  Plans(const plan::Plan& only) : first_(&only), count_(1) {}
+
+  size_t size() const { return count_; }
+  const plan::Plan& front() const { return *first_; }
+  const plan::Plan& operator[](size_t index) const { return first_[index]; }
+  const plan::Plan* begin() const { return first_; }
+  const plan::Plan* end() const { return first_ + count_; }
+
+ private:
+  const plan::Plan* first_;
+  size_t count_;
+};
+
 class GpuBackend final : public Backend {
  public:
   /// All three must outlive it. There is at least one plan.
-  GpuBackend(const std::vector<plan::Plan>& plans, KernelLoader& loader,
-             const cuda::Driver& driver = cuda::Driver::system());
+  GpuBackend(Plans plans, KernelLoader& loader, const cuda::Driver& driver = cuda::Driver::system());
   ~GpuBackend() override;
 
   Status launch(const Request& request) override;
@@ -42,7 +59,7 @@ class GpuBackend final : public Backend {
   Status find_state(const cuda::DeviceScope& scope, ContextState*& state);
   Status explain(const Request& request, const Status& problem) const;
 
-  const std::vector<plan::Plan>& plans_;
+  Plans plans_;
   KernelLoader& loader_;
   const cuda::Driver& driver_;
   std::mutex mutex_;                             ///< Held while anything is loaded or created.

@@ -99,7 +99,7 @@ Text Writer::fold(const Text& function, const Want& input, const Text& options, 
     return is_float(input.dtype) ? cast(call, input.dtype) : call;  // A scan of 16-bit floats gives f32.
   }
   const Text parts = join({"(", value(input), ", ", value({input.dtype, input.shape, 0}), " | 1)"});
-  const Text first = fresh("v");
+  Text first = fresh("v");
   const Text second = fresh("v");
   line(join({"let (", first, ", ", second, ") = ", function, "(", parts, ", compose", options, ");"}));
   values.push_back({second, input.dtype, folded});

@@ -29,7 +29,7 @@ class Workbench {
   /// Queues a run of `variant` that starts with a cold cache.
   Status time(const plan::Variant& variant, const BoundArguments& arguments) {
     TILE_TRY(start_clock());
-    const Status status = execute_variant(plan_, variant, arguments, queue_);
+    Status status = execute_variant(plan_, variant, arguments, queue_);
     TILE_TRY(stop_clock());
     return status;
   }
