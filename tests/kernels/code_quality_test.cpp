@@ -121,6 +121,13 @@ TEST_CASE("the emulator fails generated code that has lost a barrier or a mask")
   CHECK_CONTAINS(run_edited("add", ragged, "+ e) < N", "+ e) < N || true").message(), "out");
 }
 
+TEST_CASE("the README's kernel is the matmul sample") {
+  const std::string readme = read_text("README.md");
+  const size_t start = readme.find("kernel matmul");
+  REQUIRE(start != std::string::npos);
+  CHECK_CONTAINS(read_text("samples/matmul.tile"), readme.substr(start, readme.find("```", start) - start));
+}
+
 TEST_CASE("the passes and the CUDA of the main samples") {
   for (const std::string sample : {"add", "softmax", "matmul", "attention"}) {
     Unit unit("samples/" + sample + ".tile");

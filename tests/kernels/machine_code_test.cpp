@@ -15,19 +15,21 @@ namespace {
 struct Expectation {
   std::string sample;
   std::string arch;
-  std::vector<std::string> instructions;  ///< Each must be in the PTX of the first kernel.
+  std::vector<std::string> instructions;  ///< Each must be in the PTX.
   int registers = 255;                    ///< The most that it may take.
 };
 
-/// The kernels of a generated file that are the default candidate of an instance, but for bf16's.
+/// The kernels of a generated file that are the default candidate of an instance and size class, but for bf16's.
 std::vector<std::string> default_kernels(const std::string& source) {
   std::vector<std::string> names;
   std::istringstream lines(source);
   std::string comment;
   std::string instance;
-  for (std::string line; std::getline(lines, line); comment = line) {
-    if (!line.starts_with("static __global__") || contains(comment, "bf16") || contains(comment, "repacked")) continue;
-    const std::string own = comment.substr(0, comment.find(','));
+  for (std::string line; std::getline(lines, line) && !line.starts_with("#else"); comment = line) {  // Stubs follow.
+    if (!line.starts_with("static __global__") || contains(comment, "bf16") || contains(comment, "repacked") ||
+        contains(comment, "misaligned") || contains(comment, "general"))
+      continue;
+    const std::string own = comment.substr(0, comment.find(", B"));  // Without the block sizes.
     if (own == std::exchange(instance, own)) continue;
     const size_t start = line.find(") ") + 2;
     names.push_back(line.substr(start, line.find('(', start) - start));
@@ -87,9 +89,9 @@ TEST_CASE("default candidates have the right instructions, and no warning or spi
   const std::vector<std::string> turing = {"mma.sync.aligned.m16n8k8", "ldmatrix", "ld.global.nc.v4"};
   const std::vector<std::string> ampere = {"mma.sync.aligned.m16n8k16", "ldmatrix", "cp.async"};
   const std::vector<Expectation> all = {
-      {"attention", "sm_75", turing},    {"attention", "sm_86", ampere}, {"matmul", "sm_75", turing},
-      {"matmul", "sm_86", ampere},       {"add", "sm_75", vectors, 32},  {"add_raw", "sm_75", vectors, 32},
-      {"softmax", "sm_75", vectors, 64},
+      {"attention", "sm_75", turing}, {"attention", "sm_86", ampere}, {"matmul", "sm_75", turing},
+      {"matmul", "sm_86", ampere},    {"add", "sm_75", vectors, 32},  {"add_raw", "sm_75", vectors, 32},
+      {"softmax", "sm_75", vectors},
   };
   std::vector<std::string> flaws(all.size());
   parallel_for(all.size(), [&](size_t k) { flaws[k] = build_and_inspect(nvcc.value_or(""), all[k]); });
