@@ -65,7 +65,8 @@ std::string excerpt(SourceRange range, const Sources& sources) {
   out.append(line.substr(first, caret - first), ' ');
   const size_t indent = out.marks.size();
   out.append(line.substr(caret, marked_end - caret), '~');
-  out.marks.replace(indent, 1, "^");
+  out.marks.resize(std::max(out.marks.size(), indent + 1));
+  out.marks[indent] = '^';
   const std::string marks = out.marks;
   out.append(line.substr(marked_end, last - marked_end), ' ');
   return fmt::format("{}{}\n{}\n", out.text, last < line.size() ? "..." : "", marks);
