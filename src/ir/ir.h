@@ -54,6 +54,8 @@ const OpInfo& info(OpKind kind);
 /// Whether the op's results depend on its operands alone, and it does nothing else.
 bool is_pure(OpKind kind);
 
+inline bool is_comparison(OpKind kind) { return kind >= OpKind::Eq && kind <= OpKind::Le; }
+
 /// Sum and product take no bool; any and all take only bool. None takes a storage type, but a custom one may.
 enum class Reduction : uint8_t { Sum, Prod, Max, Min, Any, All, ArgMax, ArgMin, Custom };
 enum class AtomicKind : uint8_t { Add, Max, Min, And, Or, Xor, Exchange, CompareSwap };

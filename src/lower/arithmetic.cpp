@@ -37,8 +37,6 @@ bool is_any_of(OpKind kind, std::initializer_list<OpKind> kinds) {
   return std::find(kinds.begin(), kinds.end(), kind) != kinds.end();
 }
 
-bool is_comparison(OpKind kind) { return is_any_of(kind, {OpKind::Eq, OpKind::Ne, OpKind::Lt, OpKind::Le}); }
-
 bool has_fast_form(OpKind kind) {
   return is_any_of(kind, {OpKind::Div, OpKind::Sqrt, OpKind::Rsqrt, OpKind::Exp, OpKind::Exp2, OpKind::Log,
                           OpKind::Log2, OpKind::Sin, OpKind::Cos, OpKind::Tanh});

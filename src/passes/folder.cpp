@@ -10,10 +10,6 @@ using ir::OpKind;
 using ir::Shape;
 using ir::ValueId;
 
-bool is_comparison(OpKind kind) {
-  return kind == OpKind::Eq || kind == OpKind::Ne || kind == OpKind::Lt || kind == OpKind::Le;
-}
-
 bool is_commutative(OpKind kind) {
   return kind == OpKind::Add || kind == OpKind::Mul || kind == OpKind::And || kind == OpKind::Or || kind == OpKind::Xor;
 }

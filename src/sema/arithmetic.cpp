@@ -46,8 +46,6 @@ Domain domain_of(OpKind kind) {
   }
 }
 
-bool is_comparison(OpKind kind) { return kind >= OpKind::Eq && kind <= OpKind::Le; }
-
 void check_operand(Emitter& e, const Value& operand, Domain domain, std::string_view spelling) {
   expect_number(e, operand);
   const DType dtype = natural_type(operand);

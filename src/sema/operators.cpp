@@ -11,8 +11,6 @@ namespace {
 using ast::BinaryOp;
 using ir::OpKind;
 
-bool is_comparison(BinaryOp op) { return op >= BinaryOp::Equal && op <= BinaryOp::GreaterEqual; }
-
 Value on_numbers(Emitter& e, BinaryOp op, const Value& a, const Value& b) {
   const auto apply = [&](OpKind kind) { return arithmetic(e, kind, {a, b}, ast::spelling(op)); };
   switch (op) {

@@ -45,6 +45,8 @@ enum class BinaryOp : uint8_t {
   Fill,  ///< `??`
 };
 
+inline bool is_comparison(BinaryOp op) { return op >= BinaryOp::Equal && op <= BinaryOp::GreaterEqual; }
+
 /// As written in source: "-", "<<", "??".
 std::string_view spelling(UnaryOp op);
 std::string_view spelling(BinaryOp op);

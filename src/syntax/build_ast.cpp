@@ -15,8 +15,6 @@ using antlr4::ParserRuleContext;
 using antlr4::Token;
 using ast::ExprPtr;
 
-bool is_comparison(ast::BinaryOp op) { return op >= ast::BinaryOp::Equal && op <= ast::BinaryOp::GreaterEqual; }
-
 /// The binary operator at the top of `tree`, unless parentheses hide it.
 Token* top_operator(Grammar::ExpressionContext* tree) {
   if (tree->op) return tree->op;
