@@ -4,11 +4,13 @@
 // for a rehearsal to show which candidates some arguments need, so that only those are compiled.
 #pragma once
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <string_view>
 #include <vector>
 
+#include "fuse/record.h"
 #include "sema/program.h"
 #include "target/target.h"
 #include "tile/core/plan.h"
@@ -28,6 +30,7 @@ struct Outline {
   std::vector<const sema::Instance*> instances;                 ///< Where each of `plan.instances` came from.
   std::vector<Candidate> candidates;                            ///< What each kernel number in `plan` stands for.
   std::vector<std::shared_ptr<const sema::Candidate>> derived;  ///< Owns those that are not the program's.
+  std::map<int, fuse::Record> fusion;                           ///< By instance, for each pipeline that is an entry.
 
   std::optional<int> find_entry(std::string_view name) const;
   const plan::Variant& variant_of(const Candidate& candidate) const {

@@ -63,7 +63,7 @@ Value extent_value(const Extent& extent) {
 Block arange(Emitter& e, const Extent& extent) {
   const Extents shape{{extent.size, extent.dimension}};
   if (extent.dimension == nullptr) return e.emit(OpKind::Arange, {}, DType::I64, shape);
-  return e.emit(OpKind::Tile, {e.index(0).id, extent.dimension->value}, DType::I64, shape);
+  return e.emit(OpKind::Tile, {e.index(0).id, extent.dimension->value}, DType::I64, shape, {.whole = true});
 }
 
 Block reshape(Emitter& e, const Block& block, Extents shape) {
