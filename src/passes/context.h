@@ -67,11 +67,16 @@ struct PassContext {
     if (may_be_negative) require(Expr::apply(ExprOp::Ge, {value, -Assumptions::narrow_limit}));
   }
 
-  void decided(const ir::Op& op, std::string text) {
-    remarks.push_back({Remark::Kind::Decided, op.location.range, std::move(text)});
+  // Each is for `tilec explain`. `fix` says what the user could change.
+  Remark& decided(const ir::Op& op, std::string text) {
+    return remarks.emplace_back(
+        Remark{.range = op.location.range, .statement = op.location.statement, .text = std::move(text)});
   }
-  void declined(const ir::Op& op, std::string text) {
-    remarks.push_back({Remark::Kind::Declined, op.location.range, std::move(text)});
+  Remark& declined(const ir::Op& op, std::string text, std::string fix = {}) {
+    Remark& remark = decided(op, std::move(text));
+    remark.kind = Remark::Kind::Declined;
+    remark.fix = std::move(fix);
+    return remark;
   }
 };
 
