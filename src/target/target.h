@@ -12,6 +12,7 @@ struct Target {
 
   std::string name() const { return "sm_" + std::to_string(sm); }
   bool has_async_copy() const { return sm >= 80; }
+  bool has_warpgroups() const { return sm == 90; }  ///< With all else that sm_90a has: see tile/device/hopper.h.
   bool has_nan_aware_max() const { return sm >= 80; }
 };
 

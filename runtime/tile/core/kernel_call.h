@@ -7,6 +7,19 @@
 
 namespace tile {
 
+/// How the copy engine sees a tensor. The guards must ensure that its base and strides are multiples of 16 bytes, that
+/// strides are from 0 up to 2^40 bytes, and that extents are below 2^31. With an extent of 0 or less, it is empty.
+struct TensorMapSpec {
+  struct Axis {
+    Expr extent;
+    Expr stride = 1;  ///< In elements. The innermost is 1.
+    int box = 1;      ///< The extent of a box, up to 256.
+  };
+  int element_bytes = 0;
+  int swizzle_bytes = 0;   ///< 0, or 32, 64 or 128 for a box whose rows have that many bytes.
+  std::vector<Axis> axes;  ///< Up to 5, innermost first.
+};
+
 struct KernelArg {
   enum class Kind : uint8_t {
     Pointer,       ///< The base of parameter `param`; null if it was left out.
@@ -14,10 +27,12 @@ struct KernelArg {
     Int32,         ///< `value`, which the guards keep in range.
     Int64,         ///< `value`.
     FirstProgram,  ///< An int64: the number of the program that this launch's thread block 0 runs.
+    TensorMap,     ///< `map`, over the memory from the base of parameter `param`.
   };
   Kind kind = Kind::Pointer;
   int param = 0;
   Expr value;
+  TensorMapSpec map = {};
 };
 
 /// The launch is one-dimensional, with a thread block for each program, and does nothing if there are none. A kernel
@@ -29,6 +44,9 @@ struct KernelCall {
   int threads = 0;
   int shared_bytes = 0;  ///< Dynamic shared memory.
   std::vector<KernelArg> args;
+  /// If positive, at most this many thread blocks are launched for each multiprocessor, once, and the kernel loops over
+  /// the programs.
+  int resident = 0;
 };
 
 }  // namespace tile

@@ -30,7 +30,8 @@ inline constexpr Operator operators[] = {
 
 /// In the order of the enumerators.
 inline constexpr std::string_view param_kinds[] = {"scalar", "tensor", "pointer"};
-inline constexpr std::string_view kernel_arg_kinds[] = {"pointer", "scalar", "i32", "i64", "first_program"};
+inline constexpr std::string_view kernel_arg_kinds[] = {"pointer", "scalar",        "i32",
+                                                        "i64",     "first_program", "tensor_map"};
 
 inline constexpr std::pair<std::string_view, bool Param::*> param_flags[] = {
     {"mut", &Param::is_mut}, {"optional", &Param::optional}, {"strided", &Param::strided}, {"zeroed", &Param::zeroed}};

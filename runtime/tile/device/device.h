@@ -16,4 +16,8 @@
 #include "tile/device/threads.h"
 #include "tile/device/types.h"
 
+#if TILE_HAS_WARPGROUPS
+#include "tile/device/hopper.h"
+#endif
+
 namespace dev = tile::device;

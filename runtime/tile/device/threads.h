@@ -5,6 +5,7 @@
 
 namespace tile::device {
 
+using ptx::block_count;
 using ptx::block_id;
 using ptx::thread_id;
 
@@ -13,6 +14,15 @@ TILE_DEVICE void barrier(Line line = TILE_CALLER) { ptx::barrier(line); }
 
 /// The same for the 32 threads of a warp.
 TILE_DEVICE void warp_barrier(Line line = TILE_CALLER) { ptx::warp_barrier(line); }
+
+/// Waits until `threads` threads, in whole warps, have come to barrier `id` (1 to 15) or have signalled it, and orders
+/// their memory accesses.
+TILE_DEVICE void barrier_among(int id, int threads, Line line = TILE_CALLER) { ptx::barrier_among(id, threads, line); }
+
+/// Counts this warp among the `threads` of barrier `id`, and goes on.
+TILE_DEVICE void signal_barrier(int id, int threads, Line line = TILE_CALLER) {
+  ptx::signal_barrier(id, threads, line);
+}
 
 /// The `value` of lane `lane` % 32. The whole warp takes part. It does not order memory.
 template <class T>

@@ -8,6 +8,7 @@
 #define TILE_UNROLL _Pragma("unroll")
 #define TILE_LIBC(function) ::function
 #define TILE_CALLER 0
+#define TILE_GRID_CONSTANT __grid_constant__
 #else
 #define TILE_ON_GPU 0
 #define TILE_DEVICE inline
@@ -15,6 +16,7 @@
 #define TILE_UNROLL
 #define TILE_LIBC(function) __builtin_##function
 #define TILE_CALLER __builtin_LINE()
+#define TILE_GRID_CONSTANT
 #endif
 
 // The architecture being compiled for. It is 0 on the host, so the emulator runs the paths of the oldest GPUs.
@@ -22,6 +24,13 @@
 #define TILE_SM (__CUDA_ARCH__ / 10)
 #else
 #define TILE_SM 0
+#endif
+
+// Whether the primitives of hopper.h exist: in sm_90a code, and on the emulator.
+#if !TILE_ON_GPU || defined(__CUDA_ARCH_FEAT_SM90_ALL)
+#define TILE_HAS_WARPGROUPS 1
+#else
+#define TILE_HAS_WARPGROUPS 0
 #endif
 
 namespace tile::device {
@@ -46,6 +55,12 @@ struct u4 { u8 bits; };
 
 /// The line of the kernel that called a primitive, filled in by TILE_CALLER. Only the emulator reads it.
 using Line = int;
+
+/// How the copy engine sees a tensor, and the shape of its boxes. The launch plan builds it, and a kernel takes it as
+/// `TILE_GRID_CONSTANT const TensorMap`.
+struct alignas(64) TensorMap {
+  u64 opaque[16];
+};
 
 enum class Cache {
   Default,

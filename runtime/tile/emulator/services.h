@@ -24,6 +24,19 @@ struct MmaForm {
   bool sums_in_f16;
 };
 
+/// One thread's part in a `wgmma`: [64, 32 bytes] times [32 bytes, n].
+struct GroupProduct {
+  int n;
+  MmaType operands;
+  bool transpose_a;
+  bool transpose_b;
+  bool accumulate;
+  void* sums;           ///< n / 2 words.
+  const void* a_words;  ///< 4 words, or null if `a` describes the operand.
+  u64 a;
+  u64 b;
+};
+
 /// Each acts for the thread that is running, and does not return if that thread has made an error.
 struct Services {
   int (*thread_id)();
@@ -50,6 +63,28 @@ struct Services {
 
   void (*print)(const char* format, ...);
   void (*fail)(const char* message);
+
+  int (*block_count)();
+  void (*named_barrier)(int id, int threads, bool waits, Line);
+  void (*set_registers)(int count, Line);
+  void (*store_matrices)(u32 address, const u32* from, int count, bool transposed, Line);
+
+  void (*init_barrier)(u32 barrier, int count, Line);
+  void (*expect_bytes)(u32 barrier, int bytes, Line);
+  void (*arrive)(u32 barrier, Line);
+  void (*arrive_after_copies)(u32 barrier, Line);
+  void (*wait_phase)(u32 barrier, int parity, Line);
+  void (*fence_async_proxy)();
+
+  void (*load_box)(u32 address, const device::TensorMap& map, u32 barrier, const int* start, int rank, Line);
+  void (*store_box)(const device::TensorMap& map, u32 address, const int* start, int rank, Line);
+  void (*commit_stores)();
+  void (*wait_stores)(int pending);
+
+  void (*group_mma)(const GroupProduct& product, Line);
+  void (*fence_products)(Line);
+  void (*commit_products)(Line);
+  void (*wait_products)(int pending, Line);
 };
 
 /// Runs one thread of a kernel. `arguments` points at each parameter's value, as in a CUDA launch.

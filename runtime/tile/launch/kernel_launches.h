@@ -47,6 +47,7 @@ Status for_each_launch(const KernelCall& call, const BoundArguments& bound, cons
       case KernelArg::Kind::Int32:
       case KernelArg::Kind::Int64: slot = bound.integer(arg.value); break;
       case KernelArg::Kind::FirstProgram: first_program = &slot; break;
+      case KernelArg::Kind::TensorMap: return {Status::Code::Failed, "this runtime cannot build tensor maps"};
     }
   }
   if (programs > max_thread_blocks && first_program == &unused) {

@@ -10,10 +10,19 @@ inline constexpr u32 whole_warp = 0xffffffff;
 /// The mask tells nvcc the range, so that it drops the registers that hold only padding.
 TILE_DEVICE int thread_id() { return static_cast<int>(threadIdx.x & 1023); }
 TILE_DEVICE int block_id() { return static_cast<int>(blockIdx.x); }
+TILE_DEVICE int block_count() { return static_cast<int>(gridDim.x); }
 TILE_DEVICE void barrier(Line) { __syncthreads(); }
 TILE_DEVICE void warp_barrier(Line) { __syncwarp(); }
 TILE_DEVICE u32 shuffle(u32 word, int lane, Line) { return __shfl_sync(whole_warp, word, lane); }
 TILE_DEVICE u32 shuffle_xor(u32 word, int lane_mask, Line) { return __shfl_xor_sync(whole_warp, word, lane_mask); }
+
+TILE_DEVICE void barrier_among(int id, int threads, Line) {
+  asm volatile("bar.sync %0, %1;" ::"r"(id), "r"(threads) : "memory");
+}
+
+TILE_DEVICE void signal_barrier(int id, int threads, Line) {
+  asm volatile("bar.arrive %0, %1;" ::"r"(id), "r"(threads) : "memory");
+}
 
 template <class... Values>
 TILE_DEVICE void print(const char* format, Values... values) {

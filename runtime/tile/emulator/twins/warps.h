@@ -7,10 +7,19 @@ namespace tile::device::ptx {
 
 inline int thread_id() { return emulator::services().thread_id(); }
 inline int block_id() { return emulator::services().block_id(); }
+inline int block_count() { return emulator::services().block_count(); }
 inline void barrier(Line line) { emulator::services().barrier(line); }
 inline void warp_barrier(Line line) { emulator::services().warp_barrier(line); }
 inline u32 shuffle(u32 word, int lane, Line line) { return emulator::services().shuffle(word, lane, line); }
 inline u32 shuffle_xor(u32 word, int lane_mask, Line line) { return shuffle(word, thread_id() ^ lane_mask, line); }
+
+inline void barrier_among(int id, int threads, Line line) {
+  emulator::services().named_barrier(id, threads, true, line);
+}
+
+inline void signal_barrier(int id, int threads, Line line) {
+  emulator::services().named_barrier(id, threads, false, line);
+}
 
 template <class... Values>
 void print(const char* format, Values... values) {
@@ -26,17 +35,18 @@ Chunk<4 * Count> load_matrices(u32 address, Line line) {
   return chunk;
 }
 
+template <class Operand>
+inline constexpr emulator::MmaType mma_type = is_same<Operand, f16>      ? emulator::MmaType::F16
+                                              : is_same<Operand, bf16>   ? emulator::MmaType::BF16
+                                              : is_same<Operand, float>  ? emulator::MmaType::TF32
+                                              : is_same<Operand, i8>     ? emulator::MmaType::I8
+                                              : is_same<Operand, u8>     ? emulator::MmaType::U8
+                                              : is_same<Operand, f8e4m3> ? emulator::MmaType::F8E4M3
+                                                                         : emulator::MmaType::F8E5M2;
+
 template <int M, int K, class Operand, class Sum>
 struct Mma {
-  using Type = emulator::MmaType;
-  static constexpr Type type = is_same<Operand, f16>      ? Type::F16
-                               : is_same<Operand, bf16>   ? Type::BF16
-                               : is_same<Operand, float>  ? Type::TF32
-                               : is_same<Operand, i8>     ? Type::I8
-                               : is_same<Operand, u8>     ? Type::U8
-                               : is_same<Operand, f8e4m3> ? Type::F8E4M3
-                                                          : Type::F8E5M2;
-  static constexpr emulator::MmaForm form = {M, K, type, is_same<Sum, f16>};
+  static constexpr emulator::MmaForm form = {M, K, mma_type<Operand>, is_same<Sum, f16>};
 
   static_assert(is_one_of<Operand, i8, u8> ? is_same<Sum, i32> && K == 2 * M
                                            : is_float<Operand> && M == 16 &&
