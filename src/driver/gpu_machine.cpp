@@ -51,6 +51,7 @@ class GpuMachine final : public Machine, KernelLoader {
     std::vector<Argument> arguments = arguments_of(values);
     for (size_t index = 0; index < values.size(); ++index) {
       if (auto* tensor = std::get_if<HostTensor>(&values[index])) TILE_TRY(mirror.upload(*tensor, arguments[index]));
+      if (const auto* same = std::get_if<SameTensor>(&values[index])) arguments[index] = arguments[same->argument];
     }
     request.arguments = arguments;
     TILE_TRY(launch(request));

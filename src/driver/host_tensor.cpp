@@ -67,6 +67,12 @@ HostTensor HostTensor::placed(Placement placement) const {
   return result;
 }
 
+void HostTensor::reverse(int axis) {
+  if (!view_.has_elements()) return;
+  start_ += (view_.shape[axis] - 1) * view_.strides[axis] * bit_width(dtype()) / 8;
+  view_.strides[axis] = -view_.strides[axis];
+}
+
 int64_t HostTensor::size() const { return element_count(view_); }
 
 Scalar HostTensor::get(int64_t position) const { return load_element(dtype(), data(), offset_at(view_, position)); }
@@ -108,11 +114,12 @@ std::optional<int64_t> HostTensor::damaged_guard() const {
 }
 
 std::vector<Argument> arguments_of(const HostValues& values) {
+  std::vector<Argument> arguments;
   const Overloaded erase{[](std::monostate) { return Argument(); },
                          [](const Scalar& scalar) { return argument(scalar); },
                          [](const HostTensor& tensor) { return tensor.argument(); },
-                         [](const std::string& word) { return argument(word.c_str()); }};
-  std::vector<Argument> arguments;
+                         [](const std::string& word) { return argument(word.c_str()); },
+                         [&](SameTensor same) { return arguments[same.argument]; }};
   arguments.reserve(values.size());
   for (const HostValue& value : values) arguments.push_back(std::visit(erase, value));
   return arguments;

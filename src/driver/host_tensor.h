@@ -34,6 +34,9 @@ class HostTensor {
 
   HostTensor placed(Placement placement) const;
 
+  /// Makes the axis run backwards through the same memory. A 4-bit tensor's rows must still start on bytes.
+  void reverse(int axis);
+
   DType dtype() const { return view_.dtype; }
   std::vector<int64_t> shape() const { return {view_.shape, view_.shape + view_.rank}; }
   int64_t size() const;
@@ -67,8 +70,13 @@ class HostTensor {
   std::vector<Line> lines_;
 };
 
-/// An argument: left out, a scalar, a tensor or a pointer's elements, or a selector's word.
-using HostValue = std::variant<std::monostate, Scalar, HostTensor, std::string>;
+/// The very tensor that an earlier argument is, as `@alias` allows.
+struct SameTensor {
+  size_t argument = 0;
+};
+
+/// An argument: left out, a scalar, a tensor or a pointer's elements, a selector's word, or another argument again.
+using HostValue = std::variant<std::monostate, Scalar, HostTensor, std::string, SameTensor>;
 using HostValues = std::vector<HostValue>;
 
 std::vector<Argument> arguments_of(const HostValues& values);

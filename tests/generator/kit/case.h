@@ -31,7 +31,8 @@ struct Parameter {
   bool strided = false;
   bool optional = false;
   bool left_out = false;
-  uint64_t seed = 0;  ///< For its values and its layout.
+  std::string same_as;  ///< An earlier parameter whose tensor is passed for this one too.
+  uint64_t seed = 0;    ///< For its values and its layout.
 };
 
 /// A statement, or a line that opens or closes a block.

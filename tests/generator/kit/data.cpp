@@ -36,6 +36,14 @@ Placement placement_of(const Parameter& parameter, bool aligned) {
   return aligned ? Placement::Padded : random.pick({Placement::Dense, Placement::Padded, Placement::Misaligned});
 }
 
+/// An axis that runs backwards in memory, if one does.
+std::optional<int> reversed_axis(const Parameter& parameter) {
+  Random random(parameter.seed + 1);
+  const int free_axes = static_cast<int>(parameter.shape.size()) - (parameter.strided ? 0 : 1);
+  if (parameter.kind != ParamKind::Tensor || free_axes <= 0 || !random.percent(parameter.strided ? 25 : 6)) return {};
+  return static_cast<int>(random.below(free_axes));
+}
+
 HostValue make_value(const Parameter& parameter, bool aligned) {
   Random random(parameter.seed);
   if (parameter.left_out) return {};
@@ -44,19 +52,23 @@ HostValue make_value(const Parameter& parameter, bool aligned) {
   for (const Size& size : parameter.shape) shape.push_back(size.value);
   if (parameter.kind == ParamKind::Pointer) shape = {ir::lane_count(shape)};
   HostTensor tensor(parameter.dtype, shape, placement_of(parameter, aligned));
+  if (const std::optional<int> axis = reversed_axis(parameter)) tensor.reverse(*axis);
   for (int64_t position = 0, size = tensor.size(); position < size; ++position)
     tensor.set(position, random_element(parameter, random));
   return tensor;
 }
 
 std::string describe(const Parameter& parameter, bool aligned) {
+  if (!parameter.same_as.empty()) return "the same tensor as " + parameter.same_as;
   const HostValue value = make_value(parameter, aligned);
   if (const auto* scalar = std::get_if<Scalar>(&value)) return scalar->to_string();
   const auto* tensor = std::get_if<HostTensor>(&value);
   if (tensor == nullptr) return "left out";
   std::string text =
-      fmt::format("[{}], {}:", ir::comma_list(tensor->shape(), [](int64_t n) { return std::to_string(n); }),
+      fmt::format("[{}], {}", ir::comma_list(tensor->shape(), [](int64_t n) { return std::to_string(n); }),
                   placement_names[static_cast<int>(placement_of(parameter, aligned))]);
+  const std::optional<int> axis = reversed_axis(parameter);
+  text += axis ? fmt::format(", with axis {} reversed:", *axis) : ":";
   for (int64_t position = 0; position < std::min<int64_t>(tensor->size(), 8); ++position) {
     text += " " + tensor->get(position).to_string();
   }
@@ -67,7 +79,13 @@ std::string describe(const Parameter& parameter, bool aligned) {
 
 HostValues make_values(const Case& kernel) {
   HostValues values;
-  for (const Parameter& parameter : kernel.used_parameters()) values.push_back(make_value(parameter, kernel.aligned));
+  const std::vector<Parameter> parameters = kernel.used_parameters();
+  for (const Parameter& parameter : parameters) {
+    const auto same = std::find_if(parameters.begin(), parameters.end(),
+                                   [&](const Parameter& other) { return other.name == parameter.same_as; });
+    values.push_back(same == parameters.end() ? make_value(parameter, kernel.aligned)
+                                              : SameTensor{static_cast<size_t>(same - parameters.begin())});
+  }
   return values;
 }
 

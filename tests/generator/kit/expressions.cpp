@@ -86,7 +86,7 @@ Text Writer::value(const Want& want) {
                       {5, &Writer::scan},
                       {1, &Writer::histogram},
                       {3, &Writer::load_indirect},
-                      {2, &Writer::read_back},
+                      {4, &Writer::read_back},
                       {1, &Writer::atomic_old_value},
                       {7, &Writer::accumulation},
                       {favours_dots ? 25 : 3, &Writer::product},

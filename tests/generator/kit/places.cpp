@@ -123,15 +123,25 @@ Writer::Made Writer::load_indirect(const Want& want) {
   return parameter({.dtype = want.dtype, .shape = sizes(chosen)}) + subscripts(chosen);
 }
 
-/// Lanes pass through memory to other threads of the same program.
+/// Lanes pass through memory to other threads of the same program, or to the next trip of a loop. At times the load
+/// uses another name for that memory.
 Writer::Made Writer::read_back(const Want& want) {
   std::vector<Index> chosen = own(indices_for(want.shape));
   const Text scratch = parameter({.dtype = want.dtype, .shape = sizes(chosen), .is_mut = true});
-  line(Place{scratch + subscripts(chosen)}.store(value(want.operand())));
+  Text source = scratch;
+  if (random.percent(50)) {
+    source = parameter({.dtype = want.dtype, .shape = sizes(chosen), .same_as = scratch});
+    result.annotations.push_back(join({"@alias(", source, ", ", scratch, ")"}));
+  }
+  const Text store = Place{scratch + subscripts(chosen)}.store(value(want.operand()));
   for (Index& index : chosen) {
     if (index.text.starts_with("arange")) index = changed(index, index.size.text + " - 1 - " + index.text);
   }
-  return let(scratch + subscripts(chosen), want.dtype, want.shape);
+  const bool loads_first = random.percent(40);
+  if (!loads_first) line(store);
+  const Text loaded = let(source + subscripts(chosen), want.dtype, want.shape);
+  if (loads_first) line(store);
+  return loaded;
 }
 
 /// With several programs the interpreter calls every old value unspecified, so this takes a lone one.

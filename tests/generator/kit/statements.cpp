@@ -88,6 +88,10 @@ void Writer::loop(const std::function<void()>& body, Extent tile) {
     variable = {name, tile, tiled_dimension(tile.size)};
     head += join({"tiles(", random.percent(12) ? number(random.between(1, 9)) + ", " : "", variable.size.text, ", ",
                   number(tile.size), random.percent(10) ? ", reverse = true)" : ")"});
+  } else if (random.percent(25)) {
+    const int64_t trips = random.between(1, 3);
+    variable.size = {number(trips), trips};
+    head = join({"for const ", name, " in 0..", variable.size.text});
   } else {
     variable.size = dimension(random.between(1, 5));
     const Text& size = variable.size.text;
