@@ -49,9 +49,12 @@ class Checker {
     TILE_TRY(make_sketch(sizes_, sketch));
     TILE_TRY(resized(sizes_).make(sketch.instance(), filling_, values, notes));
     Reference reference;
-    Unit apart(unit_.path(), "", {});  // Sizes that were made up may be at fault, and not the source.
-    const Status status = reference.compute(sizes_.empty() ? unit_ : apart, outline_, inputs_.entry(), values);
-    if (sizes_.empty()) TILE_TRY(status);
+    Diagnostics findings;
+    const Status status = reference.compute(findings, outline_, inputs_.entry(), values);
+    if (sizes_.empty()) {  // Sizes that were made up may be at fault, and not the source.
+      unit_.report(findings);
+      TILE_TRY(status);
+    }
     if (!status.ok()) {
       result.skipped = concat("the interpreter refuses ", result.sizes, ": ", status.message());
       return {};

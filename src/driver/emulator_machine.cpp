@@ -104,9 +104,9 @@ class EmulatorMachine final : public Machine {
 
 }  // namespace
 
-Status open_emulator(const emit::Code& code, MachineHooks hooks, std::unique_ptr<Machine>& machine) {
+Status open_emulator(const emit::Code& code, MachineHooks hooks, std::unique_ptr<Machine>& machine, Workload workload) {
   std::unique_ptr<Toolchain> compiler;
-  TILE_TRY(open_host_compiler(compiler));
+  TILE_TRY(open_host_compiler(workload, compiler));
   machine = std::make_unique<EmulatorMachine>(code, std::move(hooks), std::move(compiler));
   return {};
 }

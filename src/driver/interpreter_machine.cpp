@@ -13,8 +13,8 @@ namespace {
 
 class InterpreterQueue final : public HostQueue {
  public:
-  InterpreterQueue(Unit& unit, const Outline& outline, interp::Interpreter& interpreter)
-      : unit_(unit), outline_(outline), interpreter_(interpreter) {}
+  InterpreterQueue(Diagnostics& findings, const Outline& outline, interp::Interpreter& interpreter)
+      : findings_(findings), outline_(outline), interpreter_(interpreter) {}
 
   Status run(const plan::KernelStep& step, const BoundArguments& arguments) override {
     Diagnostics diagnostics;
@@ -26,7 +26,7 @@ class InterpreterQueue final : public HostQueue {
       if (kernel) status = count_programs(kernel->grid, arguments, programs);
       if (kernel && status.ok()) interpreter_.run(*kernel, arguments, diagnostics);
     });
-    unit_.report(diagnostics);
+    for (const Diagnostic& diagnostic : diagnostics.all()) findings_.report(diagnostic);
     for (const Diagnostic& diagnostic : diagnostics.all()) {
       if (diagnostic.severity == Severity::Error)
         return {Status::Code::Failed, concat(arguments.signature().name, ": ", diagnostic.message)};
@@ -38,7 +38,7 @@ class InterpreterQueue final : public HostQueue {
   void note_zeroed(const Argument& tensor) override { interpreter_.mark_written(tensor); }
 
  private:
-  Unit& unit_;
+  Diagnostics& findings_;
   const Outline& outline_;
   interp::Interpreter& interpreter_;
 };
@@ -63,9 +63,17 @@ class InterpreterMachine final : public Machine {
 
 }  // namespace
 
-Status interpret(Unit& unit, const Outline& outline, const Request& request, interp::Interpreter& interpreter) {
-  InterpreterQueue queue(unit, outline, interpreter);
+Status interpret(Diagnostics& findings, const Outline& outline, const Request& request,
+                 interp::Interpreter& interpreter) {
+  InterpreterQueue queue(findings, outline, interpreter);
   return execute(outline.plan, request, queue);
+}
+
+Status interpret(Unit& unit, const Outline& outline, const Request& request, interp::Interpreter& interpreter) {
+  Diagnostics findings;
+  Status status = interpret(findings, outline, request, interpreter);
+  unit.report(findings);
+  return status;
 }
 
 std::unique_ptr<Machine> open_interpreter(Unit& unit, const Outline& outline, MachineHooks hooks) {

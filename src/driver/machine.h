@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "driver/host_tensor.h"
+#include "driver/toolchain.h"
 #include "driver/unit.h"
 #include "emit/code.h"
 #include "tile/emulator/emulator.h"
@@ -51,10 +52,14 @@ Target native_target(int sm);
 
 // What each is given must outlive the machine.
 Status open_gpu(const emit::Code& code, std::unique_ptr<Machine>& machine);
-Status open_emulator(const emit::Code& code, MachineHooks hooks, std::unique_ptr<Machine>& machine);
+Status open_emulator(const emit::Code& code, MachineHooks hooks, std::unique_ptr<Machine>& machine,
+                     Workload workload = Workload::Large);
 std::unique_ptr<Machine> open_interpreter(Unit& unit, const Outline& outline, MachineHooks hooks);
 
-/// Runs the outline's plan on an interpreter that the caller can question afterwards. Warnings and errors go to `unit`.
+/// Runs the outline's plan on an interpreter that the caller can question afterwards. Warnings and errors go to `unit`,
+/// or to `findings`.
 Status interpret(Unit& unit, const Outline& outline, const Request& request, interp::Interpreter& interpreter);
+Status interpret(Diagnostics& findings, const Outline& outline, const Request& request,
+                 interp::Interpreter& interpreter);
 
 }  // namespace tile

@@ -28,11 +28,11 @@ double typical_magnitude(const HostTensor& tensor) {
 
 }  // namespace
 
-Status Reference::compute(Unit& unit, const Outline& outline, int entry, const HostValues& inputs) {
+Status Reference::compute(Diagnostics& findings, const Outline& outline, int entry, const HostValues& inputs) {
   values_ = inputs;
   const std::vector<Argument> arguments = arguments_of(values_);
   interp::Interpreter interpreter({.bound_errors = true, .notes = true});
-  TILE_TRY(interpret(unit, outline, {entry, arguments}, interpreter));
+  TILE_TRY(interpret(findings, outline, {entry, arguments}, interpreter));
   const std::vector<Param>& params =
       outline.plan.instances[outline.plan.entries[entry].instances.front()].signature.params;
   bounds_.assign(params.size(), {});

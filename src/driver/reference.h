@@ -14,8 +14,8 @@ namespace tile {
 /// The interpreter's run of the first candidate.
 class Reference {
  public:
-  /// The interpreter's errors, warnings and notes go to `unit`.
-  Status compute(Unit& unit, const Outline& outline, int entry, const HostValues& inputs);
+  /// The interpreter's errors, warnings and notes go to `findings`.
+  Status compute(Diagnostics& findings, const Outline& outline, int entry, const HostValues& inputs);
 
   /// Checks what a run made of `before`, in any placement: the `mut` ones within the interpreter's error bounds, the
   /// others unchanged, and every guard byte. Adds the elements that it looked at to `tally`.

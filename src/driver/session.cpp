@@ -6,6 +6,19 @@
 #include "tile/core/concat.h"
 
 namespace tile {
+namespace {
+
+constexpr int64_t most_elements_of_a_small_workload = int64_t{1} << 18;
+
+int64_t elements_in(const HostValues& values) {
+  int64_t elements = 0;
+  for (const HostValue& value : values) {
+    if (const auto* tensor = std::get_if<HostTensor>(&value)) elements += tensor->size();
+  }
+  return elements;
+}
+
+}  // namespace
 
 Session::Session(Unit& unit, SessionOptions options)
     : unit_(unit), options_(std::move(options)), outline_(unit.outline(options_.target)) {}
@@ -55,6 +68,7 @@ Status Session::want(int entry, const HostValues& values) {
   Rehearsal rehearsal;
   TILE_TRY(rehearse(outline_.plan, {entry, arguments_of(values), {}, &note_all}, INT_MAX, rehearsal));
   wanted_.merge(found);
+  if (elements_in(values) > most_elements_of_a_small_workload) workload_ = Workload::Large;
   return {};
 }
 
@@ -67,7 +81,7 @@ Status Session::compile(bool first_only) {
   code_ = lower_plan(unit_, outline_, {wanted_, first_only, options_.debug});
   if (!code_) return {Status::Code::Failed, concat(unit_.path(), " has errors")};
   if (options_.edit) std::for_each(code_->kernels.begin(), code_->kernels.end(), options_.edit);
-  if (options_.place == Place::Emulator) return open_emulator(*code_, options_.hooks, machine_);
+  if (options_.place == Place::Emulator) return open_emulator(*code_, options_.hooks, machine_, workload_);
   cuda::DeviceInfo gpu;
   TILE_TRY(find_gpu(gpu));
   shared_bytes_ = gpu.shared_bytes;

@@ -84,6 +84,7 @@ class Session {
   SessionOptions options_;
   const Outline& outline_;
   std::set<int> wanted_;
+  Workload workload_ = Workload::Small;
   int shared_bytes_ = INT_MAX;
   std::optional<emit::Code> code_;
   std::unique_ptr<Machine> machine_;

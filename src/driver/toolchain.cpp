@@ -120,10 +120,10 @@ class Nvrtc final : public Toolchain {
 
 class HostCompiler final : public Toolchain {
  public:
-  explicit HostCompiler(const std::string& path)
+  HostCompiler(const std::string& path, Workload workload)
       : command_{path,
                  "-std=c++17",
-                 "-O1",
+                 workload == Workload::Small ? "-O0" : "-O1",
                  "-ffp-contract=off",
                  "-fno-strict-aliasing",
                  "-fvisibility=hidden",
@@ -183,13 +183,13 @@ Status compile_with_nvrtc(const std::string& source, int sm, GpuImage kind, std:
   return static_cast<const Nvrtc&>(*nvrtc).compile_source(source, image);
 }
 
-Status open_host_compiler(std::unique_ptr<Toolchain>& toolchain) {
+Status open_host_compiler(Workload workload, std::unique_ptr<Toolchain>& toolchain) {
   const char* chosen = std::getenv("TILE_CXX");
   const std::vector<std::string> names =
       chosen != nullptr ? std::vector<std::string>{chosen} : std::vector<std::string>{"g++", "c++", "clang++"};
   for (const std::string& name : names) {
     if (const std::optional<std::string> path = name.find('/') == std::string::npos ? find_program(name) : name) {
-      toolchain = std::make_unique<HostCompiler>(std::filesystem::absolute(*path));
+      toolchain = std::make_unique<HostCompiler>(std::filesystem::absolute(*path), workload);
       return {};
     }
   }

@@ -29,8 +29,11 @@ Status open_nvrtc(int sm, GpuImage image, std::unique_ptr<Toolchain>& toolchain)
 /// Compiles a whole CUDA file, which may include "tile/device/device.h".
 Status compile_with_nvrtc(const std::string& source, int sm, GpuImage kind, std::string& image);
 
+/// Optimising a kernel for the emulator takes longer than running it on a small one.
+enum class Workload : uint8_t { Small, Large };
+
 /// Makes shared objects for the emulator, with `$TILE_CXX` or else the first C++ compiler on PATH. A kernel's symbol
 /// has "_entry" after its name.
-Status open_host_compiler(std::unique_ptr<Toolchain>& toolchain);
+Status open_host_compiler(Workload workload, std::unique_ptr<Toolchain>& toolchain);
 
 }  // namespace tile

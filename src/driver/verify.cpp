@@ -24,6 +24,7 @@ struct Case {
   Status reference_status;
   std::vector<Trial> trials;
   Comparison elements;
+  std::string note;
 };
 
 class Verifier {
@@ -116,9 +117,30 @@ class Verifier {
     return {};
   }
 
+  /// A kernel may rely on outputs that start as zeros, as they do in `tilec run`.
+  void compute_reference(Case& each, Reference& reference) const {
+    Diagnostics findings;
+    each.reference_status = reference.compute(findings, outline_, inputs_.entry(), each.values);
+    if (!each.reference_status.ok() && each.filling.random_outputs) {
+      Filling filling = each.filling;
+      filling.random_outputs = false;
+      HostValues values;
+      std::vector<std::string> same_notes;
+      Diagnostics second_findings;
+      if (inputs_.make(each.instance, filling, values, same_notes).ok() &&
+          reference.compute(second_findings, outline_, inputs_.entry(), values).ok()) {
+        each.note = "the `mut` floats started as zeros, since with random ones " + each.reference_status.message();
+        each.reference_status = {};
+        each.values = std::move(values);
+        findings = std::move(second_findings);
+      }
+    }
+    unit_.report(findings);
+  }
+
   void run_case(Case& each) {
     Reference reference;
-    each.reference_status = reference.compute(unit_, outline_, inputs_.entry(), each.values);
+    compute_reference(each, reference);
     if (!each.reference_status.ok()) return;
     std::map<Placement, HostValues> before;
     for (Trial& trial : each.trials) {
@@ -142,6 +164,7 @@ class Verifier {
 
   void record(const Case& each) {
     ++report_.cases;
+    if (!each.note.empty()) report_.notes.push_back(each.note);
     report_.elements.compared += each.elements.compared;
     report_.elements.unspecified += each.elements.unspecified;
     if (!each.reference_status.ok()) {

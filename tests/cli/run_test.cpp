@@ -78,6 +78,15 @@ TEST_CASE("a result that depends on the block size fails, with a command that re
   CHECK(!contains(again.out, "B=32"));
 }
 
+TEST_CASE("verify starts outputs as zeros for a kernel that relies on that") {
+  const Workspace here;
+  here.write("once.tile", R"(
+    kernel once(out: mut f32[4]) { assert(out[:] == 0, "it was used before"); out[:] += 1; }
+    kernel never(out: mut f32[4]) { assert(out[:] > 5, "it is too small"); })");
+  CHECK_CONTAINS(here.tilec({"verify", "once.tile", "once", "--on", "emulator"}), "floats started as zeros");
+  CHECK_CONTAINS(here.tilec({"verify", "once.tile", "never", "--on", "interpreter"}, 1), "it is too small");
+}
+
 TEST_CASE("--expect holds results to the user's own") {
   const Workspace here;
   const auto expect = [&](const Words& options, int status) {
@@ -106,14 +115,44 @@ TEST_CASE("the cache survives a race, a stale import and damage") {
   for (const ProcessResult& result : results) CHECK_CONTAINS(result.out + result.err, "x = [2, 4]");
 
   const std::vector<std::string> entries = files_in(here.path("cache/code-v1"), "");
-  const auto written = std::filesystem::last_write_time(entries[0]);
+  const std::string witness = here.path("witness");  // It stays the same file unless the entry is written again.
+  std::filesystem::create_hard_link(entries[0], witness);
   CHECK_CONTAINS(here.tilec(command), "x = [2, 4]");
-  CHECK((std::filesystem::last_write_time(entries[0]) == written));
+  CHECK(std::filesystem::equivalent(entries[0], witness));
 
   for (const std::string& entry : entries) write_text(entry, read_text(entry).substr(1));
   CHECK_CONTAINS(here.tilec(command), "x = [2, 4]");
   here.write("factor.tile", "const FACTOR = 3;");
   CHECK_CONTAINS(here.tilec(command), "x = [3, 6]");
+}
+
+TEST_CASE("a cache past its limit loses what was used longest ago") {
+  namespace fs = std::filesystem;
+  const Workspace here;
+  const auto run = [&](const std::string& block) {
+    ProcessOptions options = here.process_options();
+    options.environment.emplace_back("TILE_CACHE_MIB=1");
+    const Words command = {"run", "add.tile", "x=[1]", "y=[2]", "--set", "B=" + block, "--on", "emulator"};
+    CHECK_CONTAINS(run_tilec(command, options).out, "out = [3]");
+  };
+  run("64");
+  const Words used = files_in(here.path("cache/code-v1"), "");
+  const auto age = [](const std::string& path, int days) {
+    fs::last_write_time(path, fs::file_time_type::clock::now() - std::chrono::days(days));
+  };
+  for (const std::string& path : used) age(path, 30);
+  for (const int days : {1, 2, 3}) {
+    here.write("cache/code-v1/" + std::to_string(days), std::string(400'000, 'x'));
+    age(here.path("cache/code-v1/" + std::to_string(days)), days);
+  }
+  here.write("cache/tuning/kept.json", std::string(2'000'000, ' '));
+  run("64");
+  run("128");
+  for (const std::string& path : used) CHECK(fs::exists(path));
+  CHECK(fs::exists(here.path("cache/tuning/kept.json")));
+  CHECK(fs::exists(here.path("cache/code-v1/1")));
+  CHECK(!fs::exists(here.path("cache/code-v1/2")));
+  CHECK(!fs::exists(here.path("cache/code-v1/3")));
 }
 
 TEST_CASE("the manual's commands print what it shows") {
