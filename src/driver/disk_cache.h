@@ -1,7 +1,8 @@
 // Keeps compiled code on disk, under a hash of everything that it was made from.
 //
 // Entries are replaced atomically and end in a checksum, so processes may share a folder, and a damaged entry is only a
-// miss. A folder that cannot be written makes tilec slower, and nothing else.
+// miss. A folder that cannot be written makes tilec slower, and nothing else. Past `$TILE_CACHE_MIB`, the entries that
+// were used longest ago are removed.
 #pragma once
 
 #include <optional>

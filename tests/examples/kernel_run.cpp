@@ -5,6 +5,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "driver/machine.h"
 #include "npy/npy.h"
 #include "support/testing.h"
 #include "tile/core/elements.h"
@@ -22,6 +23,17 @@ Values read_values(const std::string& path) {
   REQUIRE_MESSAGE(array.has_value(), problem);
   return tabulate(element_count(array->shape),
                   [&](int64_t i) { return load_element(array->dtype, array->data.data(), i).to_double(); });
+}
+
+/// 0 if there is no GPU.
+int gpu_sm() {
+  static const int sm = [] {
+    cuda::DeviceInfo gpu;
+    if (find_gpu(gpu).ok()) return gpu.sm;
+    skip("this and the other examples ran on the interpreter and the emulator, but there is no GPU");
+    return 0;
+  }();
+  return sm;
 }
 
 bool is_close(double actual, double expected, double tolerance) {
@@ -76,9 +88,17 @@ void KernelRun::check() const {
   REQUIRE_FALSE(expected_.empty());
   check_on("interpreter");
   check_on("emulator");
+  if (gpu_sm() > 0) check_on("gpu");
 }
 
-void KernelRun::verify(const std::string& archs) const { call_tilec("verify", {"--on", "emulator", "-arch", archs}); }
+void KernelRun::verify(const std::string& archs) const {
+  call_tilec("verify", {"--on", "emulator", "-arch", archs});
+  std::string runnable;
+  for (const int sm : {75, 86, 90}) {
+    if (sm <= gpu_sm()) runnable += (runnable.empty() ? "sm_" : ",sm_") + std::to_string(sm);
+  }
+  if (!runnable.empty()) call_tilec("verify", {"--on", "gpu", "-arch", runnable});
+}
 
 void KernelRun::check_on(const std::string& device) const {
   const auto output = [&](const std::string& name) { return folder_ / (name + "." + device + ".npy"); };

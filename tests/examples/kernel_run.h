@@ -39,7 +39,7 @@ class KernelRun {
   KernelRun& expect(const std::string& name, Values values, double tolerance = 0);
   KernelRun& expect(const std::string& name, Values values, Values tolerances);
 
-  /// Checks the expected values on the interpreter, and on the emulator.
+  /// Checks the expected values on the interpreter, on the emulator, and on the GPU if there is one.
   void check() const;
 
   /// Checks that `tilec verify` passes, which holds every candidate to the interpreter.
