@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <limits>
+#include <unordered_map>
 
 #include "support/check.h"
 #include "syntax/literals.h"
@@ -23,12 +24,18 @@ Token* top_operator(Grammar::ExpressionContext* tree) {
 }
 
 /// Each `build` takes one rule of the grammar.
-class AstBuilder {
+class AstBuilder final : public PiecewiseBuilder {
  public:
-  AstBuilder(antlr4::TokenStream& tokens, const SourceStream& source, Diagnostics& diagnostics)
-      : tokens_(tokens), source_(source), diagnostics_(diagnostics) {}
+  AstBuilder(antlr4::TokenStream& tokens, const SourceStream& source, ast::File& file, std::vector<Diagnostic>& errors)
+      : tokens_(tokens), source_(source), file_(file), errors_(errors) {}
 
-  ast::File build(Grammar::FileContext* tree);
+  void add(Grammar::StatementContext* tree, int depth) override {
+    depth_ = depth;
+    ast::Stmt statement = build(tree);
+    blocks_[tree->parent].push_back(std::move(statement));
+  }
+
+  void add(Grammar::DeclarationContext* tree) override;
 
  private:
   /// Counts one level of nesting for as long as it lives.
@@ -61,7 +68,7 @@ class AstBuilder {
 
   template <class Part>
   void error(const Part* part, const std::string& message, const std::string& fix = {}) {
-    diagnostics_.report({.range = source_.range(part), .message = message, .fix = fix});
+    errors_.push_back({.range = source_.range(part), .message = message, .fix = fix});
   }
 
   // Declarations.
@@ -166,7 +173,9 @@ class AstBuilder {
 
   ast::Block build(Grammar::BlockContext* tree) {
     const Level level(*this, tree->start);
-    return {source_.range(tree), build_all(tree->statement())};
+    ast::Block block{source_.range(tree), std::move(blocks_[tree])};
+    blocks_.erase(tree);
+    return block;
   }
 
   ast::Stmt build(Grammar::StatementContext* tree) {
@@ -344,30 +353,29 @@ class AstBuilder {
 
   antlr4::TokenStream& tokens_;
   const SourceStream& source_;
-  Diagnostics& diagnostics_;
+  ast::File& file_;
+  std::vector<Diagnostic>& errors_;
+  std::unordered_map<const antlr4::tree::ParseTree*, std::vector<ast::Stmt>> blocks_;  ///< Those not yet taken.
   int depth_ = 0;
 };
 
-ast::File AstBuilder::build(Grammar::FileContext* tree) {
-  ast::File file{.id = source_.range(tree->start).file};
-  for (auto* declaration : tree->declaration()) {
-    if (auto* import = declaration->importDeclaration()) {
-      file.imports.push_back({source_.range(import), build_all(import->name())});
-    } else if (auto* constant = declaration->constDeclaration()) {
-      file.constants.push_back({source_.range(constant), build(constant->name()), build_if(constant->elementType()),
-                                build(constant->expression())});
-    } else {
-      file.functions.push_back(build(declaration));
-    }
+void AstBuilder::add(Grammar::DeclarationContext* tree) {
+  depth_ = 0;
+  if (auto* import = tree->importDeclaration()) {
+    file_.imports.push_back({source_.range(import), build_all(import->name())});
+  } else if (auto* constant = tree->constDeclaration()) {
+    file_.constants.push_back({source_.range(constant), build(constant->name()), build_if(constant->elementType()),
+                               build(constant->expression())});
+  } else {
+    file_.functions.push_back(build(tree));
   }
-  return file;
 }
 
 }  // namespace
 
-ast::File build_ast(Grammar::FileContext* tree, antlr4::TokenStream& tokens, const SourceStream& source,
-                    Diagnostics& diagnostics) {
-  return AstBuilder(tokens, source, diagnostics).build(tree);
+std::unique_ptr<PiecewiseBuilder> ast_builder(antlr4::TokenStream& tokens, const SourceStream& source, ast::File& file,
+                                              std::vector<Diagnostic>& errors) {
+  return std::make_unique<AstBuilder>(tokens, source, file, errors);
 }
 
 }  // namespace tile::syntax

@@ -1,5 +1,7 @@
-// Turns the ANTLR parse tree into the AST.
+// Turns the ANTLR parse tree into the AST, a statement at a time, since the tree is several times larger.
 #pragma once
+
+#include <memory>
 
 #include "support/diagnostics.h"
 #include "syntax/ast.h"
@@ -7,8 +9,19 @@
 
 namespace tile::syntax {
 
-/// `tree` must have parsed without error. Reports what the grammar takes but the language does not. Throws `TooDeep`.
-ast::File build_ast(Grammar::FileContext* tree, antlr4::TokenStream& tokens, const SourceStream& source,
-                    Diagnostics& diagnostics);
+/// Takes trees that parsed without error, in the order in which they end, and never looks at one again. Throws
+/// `TooDeep`.
+class PiecewiseBuilder {
+ public:
+  virtual ~PiecewiseBuilder() = default;
+
+  /// `depth` counts the blocks, and the links of `else if`, around it.
+  virtual void add(Grammar::StatementContext* tree, int depth) = 0;
+  virtual void add(Grammar::DeclarationContext* tree) = 0;
+};
+
+/// It fills `file`, and reports what the grammar takes but the language does not.
+std::unique_ptr<PiecewiseBuilder> ast_builder(antlr4::TokenStream& tokens, const SourceStream& source, ast::File& file,
+                                              std::vector<Diagnostic>& errors);
 
 }  // namespace tile::syntax

@@ -1,18 +1,19 @@
 #include "syntax/parse.h"
 
-#include <TileLexer.h>
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <mutex>
 
-#include "syntax/build_ast.h"
 #include "syntax/error_strategy.h"
+#include "syntax/harvester.h"
+#include "syntax/lean_lexer.h"
 
 namespace tile::syntax {
 namespace {
 
-/// `build_ast` measures nesting exactly. This stops only what is surely past the limit, before it can overflow the
-/// stack or take long to parse.
+/// The AST's builder measures nesting exactly. This stops only what is surely past the limit, before it can overflow
+/// the stack or take long to parse.
 class BoundedParser final : public Grammar {
  public:
   BoundedParser(antlr4::TokenStream& tokens, const SourceStream& source) : Grammar(&tokens), source_(source) {}
@@ -77,14 +78,23 @@ std::optional<ast::File> run_parser(FileId file, std::string_view text, Diagnost
   const std::lock_guard lock(tables);
 
   SourceStream source(file, text);
-  grammar::TileLexer lexer(&source);
+  LeanLexer lexer(source);
   antlr4::CommonTokenStream tokens(&lexer);
   BoundedParser parser(tokens, source);
   parser.setErrorHandler(std::make_shared<ErrorStrategy>(source, tokens, diagnostics));
   parser.getInterpreter<antlr4::atn::ParserATNSimulator>()->setPredictionMode(antlr4::atn::PredictionMode::SLL);
+  ast::File tree{.id = file};
+  std::vector<Diagnostic> misuses;
+  const std::unique_ptr<PiecewiseBuilder> builder = ast_builder(tokens, source, tree, misuses);
+  Harvester harvester(parser, *builder, diagnostics);
   try {
-    Grammar::FileContext* tree = parser.file();
-    if (!diagnostics.has_errors()) return build_ast(tree, tokens, source, diagnostics);
+    parser.file();
+    harvester.harvest();
+    if (diagnostics.has_errors()) return std::nullopt;
+    std::stable_sort(misuses.begin(), misuses.end(),
+                     [](const Diagnostic& a, const Diagnostic& b) { return a.range.begin < b.range.begin; });
+    for (Diagnostic& misuse : misuses) diagnostics.report(std::move(misuse));
+    return tree;
   } catch (const TooDeep& deep) {
     diagnostics.report({.range = deep.range,
                         .message = fmt::format("nesting is deeper than the limit of {}", max_nesting),
