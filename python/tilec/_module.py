@@ -45,7 +45,9 @@ def load(
     interpret: bool = False,
     debug: bool = False,
 ) -> Module:
-    """Reads and checks a `.tile` file. Each kernel is compiled when it is first called, through the disk cache.
+    """Reads and checks a `.tile` file, or a module of the standard library such as "std.kernels.matmul".
+
+    Each kernel is compiled when it is first called, through the disk cache.
 
     Args:
         import_paths: where `import` looks, after the file's own folder.
@@ -77,4 +79,6 @@ def _open(
     preload_nvrtc()
     # Absolute, because imports are found again at a kernel's first call, when the current folder may be another.
     folders = [os.path.abspath(each) for each in ([imports] if isinstance(imports, str | os.PathLike) else imports)]
-    return Module(_native.load(os.fsencode(os.path.abspath(path)), text, folders, arch, tune, interpret, debug))
+    is_library = isinstance(path, str) and path.startswith("std.") and not path.endswith(".tile")
+    source = os.fsencode(path if is_library else os.path.abspath(path))
+    return Module(_native.load(source, text, folders, arch, tune, interpret, debug))

@@ -34,7 +34,7 @@ void print_report(Json& report, Unit& unit) {
 
 std::vector<Option> SourceCommand::source_options(const std::vector<Option>& own) {
   std::vector<Option> all = {
-      {"FILE", &path_, "", "The .tile source"},
+      {"FILE", &path_, "", "The .tile source, or a module such as std.kernels.matmul"},
       {"--arch", &archs_, "sm_75,...", "The architectures to compile for; also spelt -arch"},
       {"-I", &import_paths_, "FOLDER", "Also look here for imports"},
       {"--debug", &debug_, "", "Keep each `assert` in the generated code"},

@@ -7,6 +7,7 @@
 #include "driver/compile_kernel.h"
 #include "driver/search_space.h"
 #include "emit/launchers.h"
+#include "sema/standard_library.h"
 #include "tile/core/concat.h"
 
 namespace tile {
@@ -25,7 +26,9 @@ bool has_winners(const emit::Code& code) {
 
 }  // namespace
 
-std::string stem_of(const std::string& path) { return std::filesystem::path(path).stem(); }
+std::string stem_of(const std::string& path) {
+  return sema::library_text(path) ? path.substr(path.rfind('.') + 1) : std::filesystem::path(path).stem().string();
+}
 
 std::optional<emit::Module> compile_module(Unit& unit, const std::vector<Target>& targets,
                                            const std::string& name_space, const LowerOptions& options,

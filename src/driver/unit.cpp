@@ -2,12 +2,17 @@
 #include "driver/unit.h"
 
 #include "driver/parallel.h"
+#include "sema/standard_library.h"
 #include "syntax/parse.h"
 #include "tile/core/files.h"
 
 namespace tile {
 
 Unit::Unit(const std::string& path, std::vector<std::string> import_paths) : import_paths_(std::move(import_paths)) {
+  if (const std::optional<std::string_view> built_in = sema::library_text(path)) {
+    file_ = sources_.add(path, *built_in);
+    return;
+  }
   std::string text;
   // Enough that a file over the limit is still over it once its line ends and encoding are converted.
   const Status status = read_file(path, text, 5 * syntax::max_source_bytes);

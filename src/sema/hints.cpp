@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "sema/builtins.h"
-#include "sema/modules.h"
+#include "sema/standard_library.h"
 #include "support/suggest.h"
 
 namespace tile::sema {

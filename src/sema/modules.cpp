@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "embedded/stdlib_files.h"
 #include "sema/language_limits.h"
+#include "sema/standard_library.h"
 #include "support/suggest.h"
 #include "syntax/parse.h"
 #include "tile/core/files.h"
@@ -13,8 +13,6 @@ namespace tile::sema {
 namespace {
 
 namespace fs = std::filesystem;
-
-std::string library_name(const EmbeddedFile& file) { return "std." + fs::path(file.path).stem().string(); }
 
 const Definition* find_own(const Module& module, std::string_view name, std::initializer_list<Definition::Kind> kinds) {
   for (const Definition::Kind kind : kinds) {
@@ -36,7 +34,7 @@ class Loader {
       : modules_(modules), sources_(sources), import_paths_(import_paths), diagnostics_(diagnostics) {}
 
   void load(FileId root) {
-    modules_.paths.push_back(sources_.path(root));
+    if (!library_text(sources_.path(root))) modules_.paths.push_back(sources_.path(root));
     loaded_[identity(sources_.path(root))] = add(root, fs::path(sources_.path(root)).stem().string(), false);
     for (size_t next = 0; next < modules_.all.size(); ++next) {  // NOLINT(modernize-loop-convert): it grows.
       Module& module = modules_.all[next];
@@ -105,16 +103,14 @@ class Loader {
   }
 
   const Module* resolve_library(const std::string& name) {
-    std::vector<std::string> names;
-    for (const EmbeddedFile& file : stdlib_files()) {
-      names.push_back(library_name(file));
-      if (names.back() != name) continue;
-      const auto [slot, is_new] = loaded_.try_emplace("<" + name + ">");
-      if (is_new) slot->second = add(sources_.add(slot->first, file.text), name, true);
-      return slot->second;
+    const std::optional<std::string_view> text = library_text(name);
+    if (!text) {
+      reporter_.report(Diag::NoSuchLibrary, name, did_you_mean(name, library_modules()));
+      return nullptr;
     }
-    reporter_.report(Diag::NoSuchLibrary, name, did_you_mean(name, names));
-    return nullptr;
+    const auto [slot, is_new] = loaded_.try_emplace("<" + name + ">");
+    if (is_new) slot->second = add(sources_.add(slot->first, *text), name, true);
+    return slot->second;
   }
 
   Modules& modules_;
@@ -160,14 +156,6 @@ std::vector<std::string> Module::visible_names(Definition::Kind kind) const {
 void load_modules(Modules& modules, Sources& sources, FileId file, const std::vector<std::string>& import_paths,
                   Diagnostics& diagnostics) {
   Loader(modules, sources, import_paths, diagnostics).load(file);
-}
-
-std::string library_module_of(std::string_view function) {
-  const std::string declaration = "\nfn " + std::string(function) + "(";
-  for (const EmbeddedFile& file : stdlib_files()) {
-    if (file.text.find(declaration) != std::string_view::npos) return library_name(file);
-  }
-  return {};
 }
 
 }  // namespace tile::sema

@@ -62,7 +62,4 @@ struct Modules {
 void load_modules(Modules& modules, Sources& sources, FileId file, const std::vector<std::string>& import_paths,
                   Diagnostics& diagnostics);
 
-/// The module of the standard library that defines the function, such as "std.nn", or nothing.
-std::string library_module_of(std::string_view function);
-
 }  // namespace tile::sema
