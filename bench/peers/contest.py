@@ -7,6 +7,7 @@ import statistics
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any, TypeAlias
 
 import torch
 
@@ -15,16 +16,21 @@ import tilec
 SAMPLES = Path(__file__).resolve().parents[2] / "samples"
 ROUNDS = 40
 
-Call = Callable[[], torch.Tensor]
+Results: TypeAlias = torch.Tensor | tuple[torch.Tensor, ...]
+Call = Callable[[], Results]
 
 
 @dataclass
 class Sample:
-    """A call of the one kernel in a file of samples/. `arguments` takes the output, and gives them all."""
+    """A call of the one kernel in a file of samples/, or of `kernel` in a module of the library.
+
+    `arguments` takes the outputs, and gives them all.
+    """
 
     file: str
-    output: torch.Tensor
-    arguments: Callable[[torch.Tensor], tuple[object, ...]]
+    output: Results
+    arguments: Callable[..., tuple[object, ...]]
+    kernel: str = ""
 
 
 @dataclass
@@ -35,36 +41,63 @@ class Case:
     sample: Sample
     opponents: Mapping[str, Call]
     slow_to_build: set[str] = field(default_factory=set)
+    move_more_bytes: set[str] = field(default_factory=set)  # Opponents that store or read what tilec's kernel does not.
+
+
+def parts(results: Results) -> tuple[torch.Tensor, ...]:
+    return tuple(results) if isinstance(results, tuple | list) else (results,)
+
+
+@functools.cache
+def compiled(formula: Callable[..., Any]) -> Callable[..., Any]:
+    return torch.compile(formula, dynamic=False)
 
 
 class TileContender:
     """It has an output of its own, which starts out wrong, so that it can pass only by writing all of it."""
 
     def __init__(self, sample: Sample, arch: str, tune: bool) -> None:
-        self.file, self.arch, self.tune = SAMPLES / f"{sample.file}.tile", arch, tune
-        self.output = torch.full_like(sample.output, torch.nan if sample.output.is_floating_point() else -1)
-        self.arguments = sample.arguments(self.output)
+        self.file = f"std.kernels.{sample.file}" if sample.kernel else str(SAMPLES / f"{sample.file}.tile")
+        self.name, self.arch, self.tune = sample.kernel, arch, tune
+        self.outputs = tuple(
+            torch.full_like(each, torch.nan if each.is_floating_point() else -1) for each in parts(sample.output)
+        )
+        self.arguments = sample.arguments(*self.outputs)
 
     def load(self) -> None:
         """Forgets earlier tuning, which another contender or a case of like size would otherwise lend it."""
         shutil.rmtree(Path(os.environ["TILE_CACHE_DIR"], "tuning"), ignore_errors=True)
-        (self.kernel,) = tilec.load(self.file, arch=None if self.arch == "native" else self.arch, tune=self.tune)
+        self.find_kernel()
 
-    def __call__(self) -> torch.Tensor:
+    def find_kernel(self) -> None:
+        module = tilec.load(self.file, arch=None if self.arch == "native" else self.arch, tune=self.tune)
+        self.kernel = module[self.name] if self.name else next(iter(module))
+
+    def __call__(self) -> Results:
         self.kernel(*self.arguments)
-        return self.output
+        return self.outputs
 
 
-def check(result: torch.Tensor, reference: torch.Tensor) -> None:
+def check(results: Results, references: Results) -> None:
+    for number, (result, reference) in enumerate(zip(parts(results), parts(references), strict=True)):
+        try:
+            _check_one(result.detach(), reference.detach())
+        except AssertionError as error:
+            raise AssertionError(f"output {number}: {error}") from None
+
+
+def _check_one(result: torch.Tensor, reference: torch.Tensor) -> None:
     """The norm bounds the usual error, and the maximum catches a few wrong elements among millions."""
     if not reference.is_floating_point():
-        if not torch.equal(result, reference):
+        if not torch.equal(result.long(), reference.long()):
             raise AssertionError(f"{(result != reference).sum().item()} elements are wrong")
         return
-    error = result.float() - reference
+    error = torch.where(result == reference, 0, result.float() - reference)  # An infinity must be matched exactly.
+    reference = torch.where(reference.isinf(), 0, reference)
     overall = (error.norm() / reference.norm()).item()
     worst = (error.abs().max() / reference.abs().max()).item()
-    if not (overall < 2e-3 and worst < 1e-2):
+    coarseness = 8 if result.dtype == torch.bfloat16 else 1  # It has three bits fewer than f16.
+    if error.any() and not (overall < 2e-3 * coarseness and worst < 1e-2 * coarseness):
         raise AssertionError(f"the result is wrong: relative error {overall:.1e} overall, and {worst:.1e} at worst")
 
 
@@ -72,7 +105,7 @@ def capture(call: Call) -> torch.cuda.CUDAGraph:
     """Not by `torch.cuda.graph`, which first gives all cached memory back to the driver, and so takes far longer."""
     graph = torch.cuda.CUDAGraph()
     torch.cuda.synchronize()
-    with torch.cuda.stream(_capture_stream()):
+    with torch.cuda.stream(capture_stream()):
         graph.capture_begin()
         try:
             call()
@@ -82,7 +115,7 @@ def capture(call: Call) -> torch.cuda.CUDAGraph:
 
 
 @functools.cache
-def _capture_stream() -> torch.cuda.Stream:
+def capture_stream() -> torch.cuda.Stream:
     return torch.cuda.Stream()
 
 

@@ -1,8 +1,10 @@
 """Turns a race's times into ratios, holds them to the targets, and writes the tables."""
 
+import statistics
 from dataclasses import dataclass, field
 
 NATIVE = "native"
+LIBRARY = "library-"  # The cases of `std.kernels` start with it.
 
 
 @dataclass
@@ -14,6 +16,7 @@ class Result:
     microseconds: dict[str, float] = field(default_factory=dict)
     choices: dict[str, str] = field(default_factory=dict)
     errors: dict[str, str] = field(default_factory=dict)
+    move_more_bytes: list[str] = field(default_factory=list)
 
     def rate(self, contender: str) -> float | None:
         time = self.microseconds.get(contender)
@@ -114,7 +117,7 @@ def row(race: Race, case: str, arch: str) -> list[str]:
     def cell(name: str) -> str:
         rate = result.rate(name)
         if rate is None:
-            return "failed"
+            return "failed" if result.errors else "not run"
         return f"{rate:.0f}" + (f" ({rate / base:.2f}x)" if base else "")
 
     best = f"{base:.0f}, {opponent.removesuffix(' ' + arch)}" if base else "none ran"
@@ -133,12 +136,37 @@ def table(header: list[str], rows: list[list[str]]) -> str:
     return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
 
 
+def library_table(race: Race, arch: str) -> str:
+    """A win is put down to bytes if the best opponent has to move more of them, and otherwise to compute."""
+    rows, ratios = [], []
+    for case, result in race.results.items():
+        if not case.startswith(LIBRARY):
+            continue
+        opponent, own = result.best_opponent(arch), result.microseconds.get(tile_name(arch, tuned=True))
+        if opponent is None or own is None:
+            rows.append([case.removeprefix(LIBRARY), opponent or "none ran", "", "failed", "", ""])
+            continue
+        base = result.microseconds[opponent]
+        ratios.append(base / own)
+        target = 0.8 if "attention-backward" in case else 1.0
+        source = "bytes saved" if opponent in result.move_more_bytes else "compute"
+        outcome = f"{base / own:.2f}x" + ("" if base / own >= target else f", misses {target:.1f}x")
+        rows.append([case.removeprefix(LIBRARY), opponent, f"{base:.0f}", f"{own:.0f}", outcome, source * (base > own)])
+    if ratios:
+        rows.append([f"geometric mean of {len(ratios)}", "", "", "", f"{statistics.geometric_mean(ratios):.2f}x", ""])
+    return table(["Case", "Best opponent", "Its µs", "tilec's µs", "Ratio", "The win is from"], rows)
+
+
 def markdown(race: Race) -> str:
     parts = [f"Measured on one {race.gpu} by `{race.command}`."]
     for arch in race.archs if race.results else []:
         parts.append("### The GPU's own architecture" if arch == NATIVE else f"### {arch} code, on the {race.gpu}")
         header = ["Case", "Unit", "Best opponent", "tilec, tuned", "tilec, untuned", "Target"]
-        parts.append(table(header, [row(race, case, arch) for case in race.results]))
+        samples = [case for case in race.results if not case.startswith(LIBRARY)]
+        if samples:
+            parts.append(table(header, [row(race, case, arch) for case in samples]))
+        if len(samples) < len(race.results):
+            parts.append(library_table(race, arch))
     if race.overheads:
         parts.append("### Launch overhead")
         parts.append(

@@ -1,15 +1,16 @@
 """The cases: each one's data, its sample, and its opponents. Tensors go to PyTorch's default device."""
 
 from collections.abc import Callable
-from functools import cache, partial
+from functools import partial
 
 import torch
 import torch.nn.functional as F
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 import triton_kernels as tk
-from contest import Call, Case, Sample
+from contest import Call, Case, Sample, compiled
 from cutlass_kernels import cutlass_opponents
+from library_suite import LIBRARY_SUITE
 
 EPS = 1e-5
 WEIGHTS_PER_SCALE = 128
@@ -32,11 +33,6 @@ def memory_case(file, formula, inputs, triton_call, out, scalars=()):
         },
         slow_to_build={"torch.compile"},
     )
-
-
-@cache
-def compiled(formula):
-    return torch.compile(formula, dynamic=False)
 
 
 def add(n):
@@ -174,4 +170,5 @@ SUITE: dict[str, Callable[[], Case]] = {
     "extra-matmul-16384x768x3072": partial(matmul, 16384, 768, 3072),
     "extra-matmul-128x4096x4096": partial(matmul, 128, 4096, 4096),
     "extra-attention-causal-8x12x1000x64": partial(attention, 8, 12, 1000, 64, True),
+    **LIBRARY_SUITE,
 }

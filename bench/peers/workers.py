@@ -27,6 +27,7 @@ WHOLE_CASE = "the case"
 class Settings:
     archs: list[str]
     quick: bool
+    tuned_only: bool
     jobs: int
     patience: float  # Seconds that one step may take.
 
@@ -42,7 +43,7 @@ def contenders(case: Case, settings: Settings) -> dict[str, Call]:
     skipped = case.slow_to_build if settings.quick else set()
     everyone = {name: call for name, call in case.opponents.items() if name not in skipped}
     for arch in settings.archs:
-        for tuned in (False, True):
+        for tuned in (True,) if settings.tuned_only else (False, True):
             everyone[tile_name(arch, tuned)] = TileContender(case.sample, arch, tuned)
     return everyone
 
@@ -93,7 +94,7 @@ def _race_case(begin: Callable[[str], None], name: str, settings: Settings, erro
     torch.cuda.empty_cache()  # The last case's graphs had pools of their own.
     case = make_case(name)
     reference = case.reference()
-    result = Result(case.unit, case.work, errors=errors)
+    result = Result(case.unit, case.work, errors=errors, move_more_bytes=sorted(case.move_more_bytes))
     everyone = contenders(case, settings)  # They own memory that their graphs use.
     graphs = {}
     for contender, call in everyone.items():

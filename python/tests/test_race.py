@@ -29,8 +29,8 @@ def test_ratios_and_targets():
         "matmul-pointers-4096": report.Result("TFLOP/s", 1e11, {"tilec sm_75": 500, "tilec sm_75 untuned": 1000}),
     }
     text = report.markdown(report.Race("GPU", "race", ["native", "sm_75"], results))
-    assert "| matmul-4096 | TFLOP/s | 1000, cuBLAS | 800 (0.80x) | failed | 0.98x: missed |" in text
-    assert "| 250, CUTLASS a | 400 (1.60x) | failed | 1.25x of CUTLASS: met, 1.60x |" in text
+    assert "| matmul-4096 | TFLOP/s | 1000, cuBLAS | 800 (0.80x) | not run | 0.98x: missed |" in text
+    assert "| 250, CUTLASS a | 400 (1.60x) | not run | 1.25x of CUTLASS: met, 1.60x |" in text
     assert "| none ran | 200 | 100 | 0.9x of matmul-4096: missed, 0.50x |" in text
 
 
