@@ -118,7 +118,9 @@ std::string source_file(const Module& module) {
 
 std::string single_file(const Module& module) {
   // Static, since each file that includes this has kernels of its own.
-  return concat(banner(module), "#pragma once\n\n", host_includes, device_includes, implementation(module),
+  return concat(banner(module),
+                "// Compile with the flags from `tilec --cflags`, and link with those from `tilec --libs`.\n",
+                "#pragma once\n\n", host_includes, device_includes, implementation(module),
                 for_each_launcher(module, [&](const Launcher& launcher) {
                   return concat(launcher_comment(module, launcher), "[[maybe_unused]] static ",
                                 launcher.declaration(true), launcher_body(module, launcher));

@@ -90,7 +90,7 @@ TEST_CASE("a header-only file may be included twice in a program") {
   run({folder / "app"});
 }
 
-TEST_CASE("the sample project builds from an installation that was moved, and follows a change to an import") {
+TEST_CASE("the sample project builds from an installation that was moved, follows an import, and bakes in tuning") {
   const fs::path build = fs::path(tilec_path()).parent_path();
   if (!find_program("cmake") || !fs::exists(build / "cmake_install.cmake"))
     return skip("tilec is not in a CMake build folder");
@@ -110,6 +110,24 @@ TEST_CASE("the sample project builds from an installation that was moved, and fo
   write_text(app + "/activation.tile", "fn leaky_relu(x) { return x; }");
   run({"cmake", "--build", app + "/build"});
   CHECK_CONTAINS(run_process({app + "/build/app"}).out, "but should be");
+
+  const auto replace = [](const std::string& path, const std::string& from, const std::string& to) {
+    std::string text = read_text(path);
+    write_text(path, text.replace(text.find(from), from.size(), to));
+  };
+  write_text(app + "/activation.tile", read_text("samples/cpp_app/activation.tile"));
+  replace(app + "/linear.tile", "kernel ", "@autotune(warps = [2, 4]) kernel ");
+  replace(app + "/CMakeLists.txt", "linear.tile EMULATE", "linear.tile TUNING linear.tuning.json EMULATE");
+  const Words tune = {prefix + "/bin/tilec",      "tune", app + "/linear.tile", "--on", "emulator", "-o",
+                      app + "/linear.tuning.json"};
+  REQUIRE(run_process(tune + Words{"M=N=K=16"}).status == 0);
+  const ProcessResult rebuilt = run_process({"cmake", "--build", app + "/build"});
+  CHECK(rebuilt.status == 0);
+  CHECK_CONTAINS(rebuilt.out + rebuilt.err, "was tuned on the emulator");
+  CHECK(run({app + "/build/app"}) == "linear matches the plain loop\n");
+  const std::string generated = app + "/build/my_kernels.tilec/linear.cu";
+  CHECK_CONTAINS(read_text(generated), "winner \"warps=");
+  CHECK_CONTAINS(read_text(app + "/build/my_kernels.tilec/linear.d"), "/linear.tuning.json");
 }
 
 TEST_CASE("the C++ page's code is taken from what these tests build") {
