@@ -25,5 +25,6 @@ tile_component(emit emit 20 USES tile_lower)
 tile_component(driver driver 20 USES tile_sema tile_interp tile_npy tile_roofline tile_emit tile_launch tile_emulator)
 tile_embed(tile_driver FUNCTION kernel_headers BASE ${PROJECT_SOURCE_DIR}/runtime
            GLOB tile/device/*.h tile/emulator/services.h tile/emulator/twins/*.h)
+tile_component(explain explain 20 USES tile_driver)
 
 add_subdirectory(cli)

@@ -62,10 +62,6 @@ void print_csv(const Json& rows) {
   for (const Json& row : rows) fmt::print("{}\n", join(row, ",", csv_field));
 }
 
-std::string three_digits(double value) {
-  return fmt::format("{:.{}f}", value, value < 1 ? 3 : value < 10 ? 2 : value < 100 ? 1 : 0);
-}
-
 /// Figures are aligned to the right, and words to the left.
 void print_table(const std::vector<Row>& rows) {
   const bool measured = rows.front().benchmark.measured_seconds.has_value();
@@ -101,10 +97,8 @@ void print_table(const std::vector<Row>& rows) {
 
 class Bench final : public SweepCommand {
   std::vector<Option> options() override {
-    std::vector<std::string> cards;
-    for (const Card& card : all_cards) cards.emplace_back(card.name);
     return sweep_options({
-        {"--gpu", &card_, "", "Measure nothing, and give the roofline bound for this card", cards},
+        {"--gpu", &card_, "", "Measure nothing, and give the roofline bound for this card", card_names()},
         {"--tuning", &tuning_, "PATH", "Use the winners in this file, which `tilec tune` wrote"},
         {"--csv", &csv_, "", "Print the table as CSV"},
         {"--plot", &plot_, "FILE.svg", "Draw the sweep and the roofline"},
@@ -143,8 +137,7 @@ class Bench final : public SweepCommand {
       for (SessionOptions& where : all) where.place = Place::Gpu;  // One that it cannot run is an error.
       return all;
     }
-    const Card* card = &nearest_card(targets().back().sm);
-    for (const Card& each : all_cards) card = each.name == card_ ? &each : card;
+    const Card* card = card_.empty() ? &nearest_card(targets().back().sm) : find_card(card_);
     peaks_ = roofline::Peaks::of(*card);
     return {{targets(*find_target(concat("sm_", card->sm))).back()}};
   }

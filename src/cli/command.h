@@ -44,5 +44,8 @@ std::unique_ptr<Command> run_command();
 std::unique_ptr<Command> verify_command();
 std::unique_ptr<Command> tune_command();
 std::unique_ptr<Command> bench_command();
+std::unique_ptr<Command> explain_command();
+std::unique_ptr<Command> fmt_command();
+std::unique_ptr<Command> lsp_command();
 
 }  // namespace tile::cli

@@ -7,6 +7,7 @@
 
 #include "cli/build_flags.h"
 #include "cli/source_command.h"
+#include "driver/cliffs.h"
 #include "driver/compile_kernel.h"
 #include "driver/module.h"
 #include "driver/process.h"
@@ -76,6 +77,7 @@ class Compile final : public SourceCommand {
         {"--namespace", &namespace_, "NAME", "The launchers' namespace; `kernels` by default"},
         {"--depfile", &depfile_, "PATH", "Also write the files that were read, as a rule for Make or Ninja"},
         {"--tuning", &tuning_, "PATH", "Keep only the winners in this file, which `tilec tune` wrote, and a fallback"},
+        {"--no-cliffs", &no_cliffs_, "", "Do not warn of what costs several times the speed"},
         {"--emit", &emit_, "", "Print this stage, and write no file", {"ast", "ir", "cuda", "ptx", "sass"}},
         {"--dump-after",
          &dump_after_,
@@ -111,7 +113,11 @@ class Compile final : public SourceCommand {
   emit::Module compile(Unit& unit) const {
     const auto dump = [](std::string_view text) { fmt::print(stderr, "{}", text); };
     std::optional<emit::Module> module =
-        compile_module(unit, targets(), namespace_, {.debug = debug_, .dump_after = dump_after_, .dump = dump},
+        compile_module(unit, targets(), namespace_,
+                       {.debug = debug_,
+                        .dump_after = dump_after_,
+                        .dump = dump,
+                        .observe = no_cliffs_ ? nullptr : cliff_warner(unit)},
                        tuning_.empty() ? tuning::Results() : read_tuning(unit, tuning_));
     if (!module) throw Stop(Exit::Failure, "");
     return std::move(*module);
@@ -163,6 +169,7 @@ class Compile final : public SourceCommand {
   std::string emit_;
   std::string dump_after_;
   bool header_only_ = false;
+  bool no_cliffs_ = false;
   bool cflags_ = false;
   bool libs_ = false;
 };

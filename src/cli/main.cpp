@@ -28,6 +28,7 @@ constexpr CommandRow commands[] = {
     {"verify", verify_command, "Check every candidate, at awkward sizes, against the interpreter"},
     {"tune", tune_command, "Check and time the candidates, and write the results to a file"},
     {"bench", bench_command, "Time a kernel against the roofline, or give the bound for a named GPU"},
+    {"explain", explain_command, "Show what the compiler decided and declined, and the likeliest bottleneck"},
 };
 
 std::string command_list() {

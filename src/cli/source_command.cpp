@@ -14,10 +14,7 @@ namespace {
 Json to_json(const Diagnostic& diagnostic, const Sources& sources) {
   constexpr std::string_view severities[] = {"note", "warning", "error"};
   Json json = {{"severity", severities[static_cast<int>(diagnostic.severity)]}, {"message", diagnostic.message}};
-  if (diagnostic.range.file) {
-    const LineColumn position = sources.position(diagnostic.range);
-    json.update({{"file", sources.path(diagnostic.range.file)}, {"line", position.line}, {"column", position.column}});
-  }
+  add_place(json, diagnostic.range, sources);
   if (!diagnostic.fix.empty()) json["fix"] = diagnostic.fix;
   for (const Diagnostic& note : diagnostic.notes) json["notes"].push_back(to_json(note, sources));
   return json;
@@ -84,6 +81,12 @@ std::vector<Target> SourceCommand::targets(const Target& fallback) const {
 void SourceCommand::require_clean(Unit& unit, const Status& status) {
   if (unit.diagnostics().has_errors()) throw Stop(Exit::Failure, "");
   require(status);
+}
+
+void add_place(Json& object, SourceRange range, const Sources& sources) {
+  if (!range.file) return;
+  const LineColumn position = sources.position(range);
+  object.update({{"file", sources.path(range.file)}, {"line", position.line}, {"column", position.column}});
 }
 
 std::vector<std::string> split(std::string_view text, char separator) {

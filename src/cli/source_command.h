@@ -38,6 +38,9 @@ class SourceCommand : public Command {
   bool json_ = false;
 };
 
+/// Sets `file`, `line` and `column`, if the range has a file.
+void add_place(Json& object, SourceRange range, const Sources& sources);
+
 /// The pieces of `text` between `separator`s.
 std::vector<std::string> split(std::string_view text, char separator);
 

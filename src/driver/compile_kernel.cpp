@@ -20,6 +20,7 @@
 #include "passes/plan.h"
 #include "passes/shape_products.h"
 #include "passes/simplify.h"
+#include "passes/survey.h"
 #include "support/check.h"
 
 namespace tile {
@@ -45,6 +46,7 @@ constexpr Pass early_passes[] = {
     {"alignment", passes::find_alignment},
     {"assign-layouts", passes::assign_layouts},
     {"convert", passes::insert_conversions},
+    {"survey", passes::survey},  // Before pipelining, which repeats a loop's accesses outside it.
 };
 
 /// Apart, because it runs again with fewer stages if the kernel does not fit.

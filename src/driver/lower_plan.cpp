@@ -229,6 +229,7 @@ class Lowering {
     variant.steps.clear();
     for (const CompiledKernel& compiled : parts.kernels) {
       plan::KernelStep step{add_kernel(code, instance.signature.name, compiled), compiled.call};
+      if (options_.observe) options_.observe(at(job.candidate).instance, variant, step.kernel, compiled);
       code.kernels[step.kernel].uses.push_back(describe(instance, variant));
       for (Expr& guard : std::exchange(step.call.guards, {})) {
         const auto is_same = [&](const Expr& known) { return same(known, guard); };

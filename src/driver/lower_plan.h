@@ -11,12 +11,18 @@
 
 namespace tile {
 
+struct CompiledKernel;
+
+/// Is told of each step of each variant, in order, with its instance's and its kernel's numbers in the plan.
+using KernelObserver = std::function<void(int instance, const plan::Variant&, int kernel, const CompiledKernel&)>;
+
 struct LowerOptions {
   std::optional<std::set<int>> candidates;  ///< Numbers in the outline. With nothing, all of them.
   bool first_only = false;                  ///< Of those with the same requirements, stop at the first that fits.
   bool debug = false;
   std::string dump_after;
   std::function<void(std::string_view)> dump;
+  KernelObserver observe;
 };
 
 /// Each candidate that fits gets a fast variant. Where that has guards, the first candidate with the same requirements

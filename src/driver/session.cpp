@@ -28,11 +28,13 @@ Session::Session(Unit& unit, const Outline& outline, SessionOptions options)
 
 bool Session::is_narrowed_away(const plan::Variant& variant) const {
   const std::optional<int> number = only_kernel(variant);
-  if (!number) return false;
-  const std::vector<sema::Binding>& tuned = outline_.candidates[*number].source->tuned;
-  return std::any_of(tuned.begin(), tuned.end(), [this](const sema::Binding& has) {
+  return number && tile::is_narrowed_away(*outline_.candidates[*number].source, options_.narrowing);
+}
+
+bool is_narrowed_away(const sema::Candidate& candidate, const std::vector<sema::Binding>& narrowing) {
+  return std::any_of(candidate.tuned.begin(), candidate.tuned.end(), [&](const sema::Binding& has) {
     bool named = false;
-    for (const sema::Binding& wish : options_.narrowing) {
+    for (const sema::Binding& wish : narrowing) {
       if (wish.name == has.name && wish.value == has.value) return false;
       named |= wish.name == has.name;
     }

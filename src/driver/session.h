@@ -28,6 +28,8 @@ struct SessionOptions {
   std::function<void(emit::Kernel&)> edit;  ///< May change each kernel's CUDA before it is built.
 };
 
+bool is_narrowed_away(const sema::Candidate& candidate, const std::vector<sema::Binding>& narrowing);
+
 /// One way for a launch to go: a variant of the kernel, or of each kernel that a pipeline calls.
 struct Route {
   int entry = 0;

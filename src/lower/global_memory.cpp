@@ -7,6 +7,7 @@
 #include "lower/address.h"
 #include "lower/mask.h"
 #include "lower/shared_memory.h"
+#include "passes/coalescing.h"
 #include "passes/frames.h"
 
 namespace tile::lower {
@@ -21,6 +22,7 @@ class Access {
   Access(Lowering& lowering, ir::OpId id)
       : lowering_(lowering),
         out_(lowering.out),
+        id_(id),
         op_(lowering.kernel[id]),
         plan_(lowering.schedule.accesses[id]),
         shape_(passes::frame_shape(lowering.kernel, op_)),
@@ -87,6 +89,7 @@ class Access {
     if (order == ir::MemoryOrder::Acquire || order == ir::MemoryOrder::AcqRel) out_.barrier();
     if (old && frame_.copies() != 0) old = exchange(lowering_, old, frame_, lowering_.name_of(op_.result(), "old"));
     lowering_.registers[op_.result()] = old;
+    report("atomic update");
   }
 
   void load_async(const SharedBlock& target) {
@@ -232,13 +235,13 @@ class Access {
   }
 
   void report(const char* what) {
-    const std::string& name = lowering_.kernel.signature.params[op_.attrs.param].name;
-    lowering_.context.decided(op_, fmt::format("{} of `{}`: {} bits a thread{}", what, name,
-                                               width() * bit_width(dtype_), plan_.aligned ? "" : ", realigned"));
+    passes::remark_on_access(lowering_.kernel, lowering_.context, id_, what, width() * bit_width(dtype_),
+                             plan_.aligned ? "" : ", realigned");
   }
 
   Lowering& lowering_;
   Writer& out_;
+  ir::OpId id_;
   const Op& op_;
   const passes::AccessPlan& plan_;
   ir::Shape shape_;

@@ -69,6 +69,17 @@ SharedAccess reading(const Layout& layout, const Steps& order, DType dtype) {
   return read_access(layout, order, shared_element_bytes(dtype), shared_vector_bytes(dtype));
 }
 
+/// For an op that sends its first operand through shared memory.
+void remark_on_trip(Lowering& lowering, const ir::Op& op, std::string_view what) {
+  const ir::Value& block = lowering.kernel[op.operands[0]];
+  const int64_t bytes = ir::lane_count(block.type.shape) * shared_element_bytes(block.type.dtype);
+  Remark& remark = lowering.context.decided(
+      op, fmt::format("{} {} through shared memory: {} bytes are written, and read after a barrier",
+                      block.name.empty() ? "a block" : "`" + block.name + "`", what, bytes));
+  remark.topic = "layout";
+  remark.figures = {{"bytes", bytes}};
+}
+
 }  // namespace
 
 SharedCursor::SharedCursor(Lowering& lowering, const SharedBlock& block, const Steps& threads) : block_(block) {
@@ -146,7 +157,7 @@ void lower_convert(Lowering& lowering, ir::OpId convert) {
     lowering.registers[op.result()] = lowering.in_registers(source, shape, to);
     return;
   }
-  lowering.context.decided(op, "a block changes layout through shared memory");
+  remark_on_trip(lowering, op, "changes layout");
   lowering.registers[op.result()] =
       exchange(lowering, lowering.in_registers(source, shape, from), to, lowering.name_of(op.result(), "moved"));
 }
@@ -158,6 +169,7 @@ void lower_take(Lowering& lowering, ir::OpId take) {
   const Registers source = lowering.in_registers(
       op.operands[0], from.shape,
       held ? held : layout::blocked(from.shape, from.rank() - 1, 1, lowering.context.knobs.warps));
+  remark_on_trip(lowering, op, "is sliced, joined or gathered from");
   const SharedBlock block = declare_shared(lowering, "table", unswizzled(from.shape, from.dtype));
   write_block(lowering, block, source);
 

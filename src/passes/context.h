@@ -69,8 +69,10 @@ struct PassContext {
 
   // Each is for `tilec explain`. `fix` says what the user could change.
   Remark& decided(const ir::Op& op, std::string text) {
-    return remarks.emplace_back(
-        Remark{.range = op.location.range, .statement = op.location.statement, .text = std::move(text)});
+    return remarks.emplace_back(Remark{.range = op.location.range,
+                                       .statement = op.location.statement,
+                                       .text = std::move(text),
+                                       .topic = info(op.kind).name});
   }
   Remark& declined(const ir::Op& op, std::string text, std::string fix = {}) {
     Remark& remark = decided(op, std::move(text));

@@ -89,7 +89,12 @@ class LoopPipeliner {
       const std::string obstacle = jumps ? "the loop can be left early" : collect(kernel_[id].operands[0], needed);
       const auto is_load = [&](OpId op) { return kernel_[op].kind == OpKind::Load; };
       if (!obstacle.empty()) {
-        if (!needs_product(needed)) context_.declined(kernel_[id], "not pipelined: " + obstacle);
+        if (needs_product(needed)) continue;
+        context_
+            .declined(kernel_[id], "not pipelined: " + obstacle,
+                      "load the operand by the loop's counter alone, from a tensor that is not `mut`, in a loop with "
+                      "no `break`, `continue` or `return`")
+            .topic = "pipeline";
       } else if (std::any_of(needed.begin(), needed.end(), is_load)) {
         streams_.push_back({id, kernel_[id].operands[0], {}, can_copy_async(id)});
         producers_.all.insert(needed.begin(), needed.end());

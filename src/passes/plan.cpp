@@ -29,6 +29,25 @@ constexpr Instruction instructions[] = {
     {DType::U8, 80, {16, 8, 32, 8}},   {DType::U8, 75, {8, 8, 16, 8}},
 };
 
+/// It is a cliff where the product is large, and a small change to the source would put it on tensor cores.
+void decline_tensor_cores(const ir::Kernel& kernel, const Op& dot, const std::string& reason, PassContext& context) {
+  const DType dtype = kernel.dtype(dot.operands[0]);
+  const bool has_tf32 = context.target.sm >= 80;
+  const bool is_too_small = reason.starts_with("tensor cores need");
+  Remark& remark = context.declined(dot, "`dot` runs on plain multiply-adds: " + reason);
+  remark.topic = "tensor-cores";
+  remark.fix = is_too_small ? "use larger blocks: lanes past a tensor's edge are absent, and cost no memory traffic"
+               : dtype == DType::F32 && has_tf32
+                   ? "pass `precision = tf32`, or multiply `f16` or `bf16`; `@precise` says that `f32` is meant"
+               : dtype == DType::F32
+                   ? "multiply `f16`, which still adds up in `f32`; `@precise` says that `f32` is meant"
+               : is_float(dtype) ? "multiply `f16`, if its range and precision are enough"
+                                 : "multiply 8-bit integers, if the values fit";
+  const int64_t products = ir::lane_count(kernel.shape(dot.result())) * kernel.shape(dot.operands[0]).back();
+  if (products >= 16 * 16 * 16 && (is_too_small || (dtype == DType::F32 && !kernel.precise)))
+    remark.kind = Remark::Kind::Cliff;
+}
+
 ProductShape choose_instruction(const ir::Kernel& kernel, const Op& dot, PassContext& context) {
   const ir::Type& left = kernel.type(dot.operands[0]);
   const int64_t m = left.shape[left.rank() - 2];
@@ -48,7 +67,7 @@ ProductShape choose_instruction(const ir::Kernel& kernel, const Op& dot, PassCon
       return shape;
     }
   }
-  context.declined(dot, "`dot` runs on plain multiply-adds: " + reason);
+  decline_tensor_cores(kernel, dot, reason, context);
   return {0, 0, static_cast<int>(std::min<int64_t>(k, 4)), bit_width(left.dtype)};
 }
 

@@ -21,12 +21,6 @@ std::string_view label(Severity severity) {
   return "error";
 }
 
-/// Whether printing it could move the cursor, or reorder the line.
-bool disturbs_terminal(char32_t code) {
-  return (code < 0x20 && code != '\t') || (code >= 0x7f && code < 0xa0) || (code >= 0x2028 && code <= 0x202e) ||
-         (code >= 0x2066 && code <= 0x2069);
-}
-
 /// A source line and the line of marks below it, kept in step.
 struct Excerpt {
   std::string text;

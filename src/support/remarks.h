@@ -20,8 +20,14 @@ struct Remark {
   SourceRange statement;  ///< The kernel's own statement that it came from.
   std::string text;
   std::string fix;         ///< What the user could change.
-  std::string_view topic;  ///< One word for tools: "access", "mask", or else the pass that made it.
+  std::string_view topic;  ///< One word for tools: "access", "mask", or else the name of the op.
   std::vector<std::pair<std::string_view, int64_t>> figures;  ///< The numbers in `text`, by name, for tools.
+
+  /// Where it is shown: at its expression, or at the statement if the expression lies in an inlined function.
+  SourceRange anchor() const {
+    const bool is_inside = statement.file == range.file && statement.begin <= range.begin && range.end <= statement.end;
+    return is_inside || !statement.file ? range : statement;
+  }
 };
 
 using Remarks = std::vector<Remark>;

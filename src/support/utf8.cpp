@@ -49,6 +49,21 @@ int display_width(char32_t code) {
   return width < 0 ? 1 : width;
 }
 
+bool disturbs_terminal(char32_t code) {
+  return (code < 0x20 && code != '\t') || (code >= 0x7f && code < 0xa0) || (code >= 0x2028 && code <= 0x202e) ||
+         (code >= 0x2066 && code <= 0x2069);
+}
+
+std::string printable(std::string_view line) {
+  std::string text;
+  while (!line.empty()) {
+    const auto [code, bytes] = first_character(line);
+    text += code && !disturbs_terminal(*code) ? line.substr(0, bytes) : "\ufffd";
+    line.remove_prefix(bytes);
+  }
+  return text;
+}
+
 std::optional<std::string> utf8_from_utf16(std::string_view bytes) {
   if (bytes.size() < 2 || bytes.size() % 2 != 0) return std::nullopt;
   const bool little = bytes.starts_with("\xff\xfe") || (bytes[0] != 0 && bytes[1] == 0);

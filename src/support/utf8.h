@@ -21,6 +21,12 @@ inline bool is_continuation_byte(char byte) { return (static_cast<unsigned char>
 /// The columns that a terminal gives it: 0 for a combining mark, and 2 for an East Asian character.
 int display_width(char32_t code);
 
+/// Whether printing it could move the cursor, or reorder the line.
+bool disturbs_terminal(char32_t code);
+
+/// `line` with U+FFFD for each such character, and for each byte that is not UTF-8.
+std::string printable(std::string_view line);
+
 /// Nothing unless `bytes` starts with UTF-16's byte-order mark, which is kept, or with an ASCII character in UTF-16.
 std::optional<std::string> utf8_from_utf16(std::string_view bytes);
 

@@ -9,6 +9,8 @@ namespace tile {
 struct Target {
   int sm = 0;  ///< 75 for sm_75.
   int shared_bytes = 0;
+  int resident_threads = 0;  ///< On one multiprocessor, as are `resident_blocks`.
+  int resident_blocks = 0;
 
   std::string name() const { return "sm_" + std::to_string(sm); }
   bool has_async_copy() const { return sm >= 80; }
@@ -17,7 +19,7 @@ struct Target {
 };
 
 inline constexpr Target all_targets[] = {
-#define TILE_ARCH(sm, shared_kib) {sm, (shared_kib)*1024},
+#define TILE_ARCH(sm, shared_kib, threads, blocks) {sm, (shared_kib)*1024, threads, blocks},
 #include "target/archs.def"
 };
 

@@ -1,8 +1,8 @@
 // `tilec run` and `tilec verify`: arguments, results, the cache, and the manual's examples.
 #include <filesystem>
-#include <sstream>
 #include <thread>
 
+#include "cli/transcripts.h"
 #include "cli/workspace.h"
 
 namespace tile::testing {
@@ -13,12 +13,6 @@ using Words = std::vector<std::string>;
 std::string interpret(const Workspace& here, Words arguments, int status = 0) {
   arguments.insert(arguments.begin(), {"run", "--on", "interpreter"});
   return here.tilec(arguments, status);
-}
-
-/// Runs a line as someone would who pasted it into a shell.
-ProcessResult paste(const std::string& line, ProcessOptions options) {
-  options.environment.push_back("TILEC=" + tilec_path());
-  return run_process({"sh", "-c", "tilec() { \"$TILEC\" \"$@\"; }; exec 2>&1; " + line}, options);
 }
 
 TEST_CASE("wrong arguments are named") {
@@ -156,22 +150,7 @@ TEST_CASE("a cache past its limit loses what was used longest ago") {
 }
 
 TEST_CASE("the manual's commands print what it shows") {
-  const Workspace here;
-  std::filesystem::create_directory_symlink(std::filesystem::absolute("samples"), here.path("samples"));
-  std::istringstream page(read_text("docs/command-line.md") + read_text("docs/tuning.md"));
-  bool in_example = false;
-  std::string printed;
-  for (std::string line; std::getline(page, line);) {
-    if (line.starts_with("```")) {
-      in_example = line == "```console";
-    } else if (in_example && line.starts_with("$ ")) {
-      const ProcessResult result = paste(line.substr(2), here.process_options());
-      CHECK_MESSAGE((result.status == 0) != contains(result.out, "FAILED"), line, "\n", result.out);
-      printed = result.out;
-    } else if (in_example) {
-      CHECK_CONTAINS(printed, line.substr(0, line.find("…")));
-    }
-  }
+  check_transcripts(read_text("docs/command-line.md") + read_text("docs/tuning.md"));
 }
 
 }  // namespace
