@@ -82,6 +82,8 @@ function(_tile_add_library name)
   else()
     # Each gets both machine code and PTX, so that GPUs between and after those listed can run it.
     list(TRANSFORM ARG_ARCHS REPLACE "^sm_" "" OUTPUT_VARIABLE numbers)
+    # PTX for sm_90a would run on no other GPU.
+    list(TRANSFORM numbers REPLACE "^90$" "90a-real;90-virtual")
     set_target_properties(${name} PROPERTIES CUDA_ARCHITECTURES "${numbers}")
     target_compile_features(${name} PRIVATE cuda_std_17)
   endif()

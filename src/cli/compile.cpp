@@ -120,6 +120,7 @@ class Compile final : public SourceCommand {
                         .observe = no_cliffs_ ? nullptr : cliff_warner(unit)},
                        tuning_.empty() ? tuning::Results() : read_tuning(unit, tuning_));
     if (!module) throw Stop(Exit::Failure, "");
+    if (emit_.empty() || emit_ == "cuda") add_portable_kernels(unit, *module, {.debug = debug_});
     return std::move(*module);
   }
 

@@ -90,7 +90,7 @@ std::vector<SessionOptions> LaunchCommand::sessions() const {
   }
   std::vector<SessionOptions> all;
   for (const Target& target : targets(native_target(gpu.sm))) {
-    const bool on_gpu = place_ == "gpu" || target.sm <= gpu.sm;
+    const bool on_gpu = place_ == "gpu" || target.runs_on(gpu.sm);
     all.push_back({target,
                    on_gpu                    ? Place::Gpu
                    : place_ == "interpreter" ? Place::Interpreter

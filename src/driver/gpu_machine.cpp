@@ -92,14 +92,14 @@ Status find_gpu(cuda::DeviceInfo& info) {
 
 Target native_target(int sm) {
   Target native = all_targets[0];
-  for (const Target& target : all_targets) native = target.sm <= sm ? target : native;
+  for (const Target& target : all_targets) native = target.runs_on(sm) ? target : native;
   return native;
 }
 
 Status open_gpu(const emit::Code& code, std::unique_ptr<Machine>& machine) {
   cuda::DeviceInfo gpu;
   TILE_TRY(find_gpu(gpu));
-  if (gpu.sm < code.plan.sm) {
+  if (!Target{code.plan.sm}.runs_on(gpu.sm)) {
     return {Status::Code::Unavailable,
             concat("the ", gpu.name, " is sm_", gpu.sm, ", and cannot run code for sm_", code.plan.sm)};
   }

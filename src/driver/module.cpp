@@ -3,9 +3,11 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <utility>
 
 #include "driver/compile_kernel.h"
 #include "driver/search_space.h"
+#include "emit/files.h"
 #include "emit/launchers.h"
 #include "sema/standard_library.h"
 #include "tile/core/concat.h"
@@ -53,6 +55,15 @@ std::optional<emit::Module> compile_module(Unit& unit, const std::vector<Target>
     if (!entry.instances.empty()) module.docs.push_back(entry.doc);
   }
   return module;
+}
+
+void add_portable_kernels(Unit& unit, emit::Module& module, const LowerOptions& options) {
+  if (!emit::needs_sm90a(module.codes.front())) return;
+  Diagnostics asked_for = std::exchange(unit.diagnostics(), {});
+  std::optional<emit::Code> code = lower_plan(unit, unit.outline(*find_target("sm_89")), options);
+  const bool failed = std::exchange(unit.diagnostics(), std::move(asked_for)).has_errors();
+  if (failed || !code || declarations_of(*code) != declarations_of(module.codes.front())) return;
+  module.codes.insert(module.codes.begin(), std::move(*code));
 }
 
 }  // namespace tile

@@ -19,4 +19,8 @@ std::optional<emit::Module> compile_module(Unit& unit, const std::vector<Target>
                                            const std::string& name_space, const LowerOptions& options = {},
                                            const tuning::Results& tuned = {});
 
+/// If the module's only kernels need sm_90a, adds a set that runs wherever nvcc builds for anything else from sm_89 on.
+/// It adds none if the source does not compile for sm_89.
+void add_portable_kernels(Unit& unit, emit::Module& module, const LowerOptions& options = {});
+
 }  // namespace tile

@@ -13,6 +13,7 @@
 #include "embedded/kernel_headers.h"
 #include "emit/files.h"
 #include "support/check.h"
+#include "target/target.h"
 #include "tile/core/concat.h"
 #include "tile/core/files.h"
 
@@ -77,7 +78,10 @@ void* load_nvrtc() {
 class Nvrtc final : public Toolchain {
  public:
   Nvrtc(NvrtcLibrary library, int sm, GpuImage image)
-      : library_(library), image_(image), arch_(concat("-arch=", image == GpuImage::Ptx ? "compute_" : "sm_", sm)) {}
+      : library_(library),
+        image_(image),
+        arch_(concat("-arch=", image == GpuImage::Ptx ? "compute_" : "sm_", sm,
+                     Target{sm}.has_warpgroups() ? "a" : "")) {}
 
   std::string identity() const override {
     int major = 0;

@@ -62,14 +62,19 @@ std::string stub(const Kernel& kernel) {
                 ") {}\n");
 }
 
-/// A set of kernels is real from its own architecture up to the next set's.
+/// A set of kernels is real from its own architecture up to the next set's. One for sm_90a is real only there.
 std::string kernel_set(const Code& code, const Code* next) {
-  const std::string upper = next == nullptr ? "" : concat(" && __CUDA_ARCH__ < ", next->plan.sm * 10);
+  const std::string upper = next == nullptr      ? ""
+                            : needs_sm90a(*next) ? " && !TILE_HAS_WARPGROUPS"
+                                                 : concat(" && __CUDA_ARCH__ < ", next->plan.sm * 10);
   const auto definition = [](const Kernel& kernel) {
     return concat("\n", comment("//", join(kernel.uses, "\n")), kernel_definition(kernel, "static"));
   };
-  return concat("\n#if !defined(__CUDA_ARCH__) || (__CUDA_ARCH__ >= ", code.plan.sm * 10, upper, ")\n",
-                join(code.kernels, "", definition),
+  return concat("\n#if ",
+                needs_sm90a(code)
+                    ? "TILE_HAS_WARPGROUPS"
+                    : concat("!defined(__CUDA_ARCH__) || (__CUDA_ARCH__ >= ", code.plan.sm * 10, upper, ")"),
+                "\n", join(code.kernels, "", definition),
                 "\n#else  // Stubs. A launch knows them by their one thread, and never picks them.\n",
                 join(code.kernels, "", stub), "#endif\n");
 }
@@ -94,6 +99,17 @@ std::string implementation(const Module& module) {
 }
 
 }  // namespace
+
+bool needs_sm90a(const Code& code) {
+  // Every other primitive of tile/device/hopper.h is of use only with one of these.
+  static constexpr std::string_view primitives[] = {"group_mma", "_box<", "init_barrier(", "store_matrices<",
+                                                    "grow_registers<"};
+  return std::any_of(code.kernels.begin(), code.kernels.end(), [&code](const Kernel& kernel) {
+    return code.plan.sm == 90 &&
+           std::any_of(std::begin(primitives), std::end(primitives),
+                       [&kernel](std::string_view name) { return kernel.body.find(name) != std::string::npos; });
+  });
+}
 
 std::string kernel_definition(const Kernel& kernel, std::string_view linkage) {
   const std::string blocks = kernel.blocks_per_sm == 0 ? "" : concat(", ", kernel.blocks_per_sm);

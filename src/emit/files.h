@@ -7,6 +7,9 @@
 
 namespace tile::emit {
 
+/// Whether some kernel uses what only sm_90a has, so that nvcc can build it for no other target.
+bool needs_sm90a(const Code& code);
+
 /// `k.h`: the launchers' declarations, in plain C++17.
 std::string header_file(const Module& module);
 

@@ -13,6 +13,8 @@ struct Target {
   int resident_blocks = 0;
 
   std::string name() const { return "sm_" + std::to_string(sm); }
+  /// Code for sm_90 is built as sm_90a, which no later GPU runs.
+  bool runs_on(int gpu_sm) const { return has_warpgroups() ? gpu_sm == sm : gpu_sm >= sm; }
   bool has_async_copy() const { return sm >= 80; }
   bool has_warpgroups() const { return sm == 90; }  ///< With all else that sm_90a has: see tile/device/hopper.h.
   bool has_nan_aware_max() const { return sm >= 80; }

@@ -134,7 +134,7 @@ TEST_CASE("a write must follow every reader, and not only the last") {
     dev::warp_barrier();
     if (t == 63) dev::write_shared(s, 1);
   };
-  CHECK_CONTAINS(error_of(two_warps, body), "which several warps read");
+  CHECK_CONTAINS(error_of(two_warps, body), "which warp 0 read");
 }
 
 TEST_CASE("load_matrices reads on behalf of the whole warp") {

@@ -175,7 +175,7 @@ TEST_CASE("on a GPU, each instruction does what its twin does") {
   require(scope.enter(-1));
   const Words in = awkward_bits();
   for (const int sm : architectures) {
-    if (sm > gpu.sm) break;
+    if (!Target{sm}.runs_on(gpu.sm)) break;
     CAPTURE(sm);
     std::string ptx;
     require(compile_with_nvrtc(read_text(probes_path), sm, GpuImage::Ptx, ptx));

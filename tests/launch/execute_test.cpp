@@ -58,7 +58,7 @@ entry twice selectors [] instances [5]
 enum EntryNumber { Scale, Pick, Clear, Twice };
 
 /// Writes down each launch as "KERNEL BLOCKS(ARGUMENTS)".
-class Recorder final : public HostQueue {
+class Recorder final : public HostQueue, LaunchTarget {
  public:
   /// The log, or else the error, which must have come before anything was queued.
   std::string launch(int entry, const std::vector<Argument>& arguments, const Stream& stream = {}) {
@@ -72,7 +72,7 @@ class Recorder final : public HostQueue {
 
  private:
   Status run(const plan::KernelStep& step, const BoundArguments& bound) override {
-    return for_each_launch(step.call, bound, [&](unsigned blocks, void** values) {
+    return for_each_launch(step.call, bound, *this, [&](unsigned blocks, void** values) {
       std::vector<int64_t> numbers(step.call.args.size());
       for (size_t index = 0; index < numbers.size(); ++index)
         std::memcpy(&numbers[index], values[index], sizeof(int64_t));
@@ -81,6 +81,8 @@ class Recorder final : public HostQueue {
     });
   }
 
+  int multiprocessors() const override { return 1; }
+  Status make_map(const BoxedTensor&, device::TensorMap&) override { return {}; }
   int shared_bytes() const override { return shared_limit; }
 
   std::vector<plan::Plan> plans_ = read_plans(table);

@@ -184,6 +184,7 @@ class InstanceReader {
     KernelStep step{in_.one_of(plan_.kernels)};
     step.call.threads = in_.integer_after("threads");
     step.call.shared_bytes = in_.integer_after("shared");
+    if (in_.peek() == "resident") step.call.resident = in_.integer_after("resident");
     in_.expect("grid");
     step.call.grid = exprs();
     in_.expect("with");
@@ -197,11 +198,20 @@ class InstanceReader {
     in_.expect("(");
     if (arg.kind == KernelArg::Kind::Pointer || arg.kind == KernelArg::Kind::Scalar) {
       arg.param = in_.one_of(params_);
+    } else if (arg.kind == KernelArg::Kind::TensorMap) {
+      arg.param = in_.one_of(params_);
+      arg.map = {in_.integer_after("element"), in_.integer_after("swizzle"), in_.list([this] { return map_axis(); })};
     } else {
       arg.value = expr();
     }
     in_.expect(")");
     return arg;
+  }
+
+  TensorMapSpec::Axis map_axis() {
+    Expr extent = expr();
+    in_.expect("by");
+    return {std::move(extent), expr(), in_.integer_after("box")};
   }
 
   CallStep call_step() {

@@ -104,16 +104,27 @@ class Scope {
   }
 };
 
+std::string map_text(const TensorMapSpec& map, const Scope& scope) {
+  const auto axis_text = [&scope](const TensorMapSpec::Axis& axis) {
+    return concat(scope.text(axis.extent), " by ", scope.text(axis.stride), " box ", axis.box);
+  };
+  return concat(" element ", map.element_bytes, " swizzle ", map.swizzle_bytes, " [", join(map.axes, ", ", axis_text),
+                "]");
+}
+
 std::string step_text(const KernelStep& step, const Scope& scope, const Plan& plan) {
   const auto argument_text = [&scope](const KernelArg& arg) {
     const std::string_view kind = kernel_arg_kinds[static_cast<int>(arg.kind)];
     if (arg.kind == KernelArg::Kind::FirstProgram) return std::string(kind);
+    if (arg.kind == KernelArg::Kind::TensorMap)
+      return concat(kind, "(", scope.params[arg.param], map_text(arg.map, scope), ")");
     const bool is_param = arg.kind == KernelArg::Kind::Pointer || arg.kind == KernelArg::Kind::Scalar;
     return concat(kind, "(", is_param ? scope.params[arg.param] : scope.text(arg.value), ")");
   };
   const KernelCall& call = step.call;
   return concat("    launch ", plan.kernels[step.kernel], " threads ", call.threads, " shared ", call.shared_bytes,
-                " grid ", scope.list(call.grid), "\n      with [", join(call.args, ", ", argument_text), "]\n");
+                call.resident > 0 ? concat(" resident ", call.resident) : "", " grid ", scope.list(call.grid),
+                "\n      with [", join(call.args, ", ", argument_text), "]\n");
 }
 
 std::string step_text(const CallStep& step, const Scope& scope, const Plan& plan) {

@@ -69,7 +69,10 @@ void copy_async(u32 address, const void* from, int bytes, int valid_bytes, Line 
 }
 
 void commit_copies() { block->shared().commit_copies(block->thread()); }
-void wait_copies(int pending) { block->shared().wait_copies(block->thread(), pending); }
+
+void wait_copies(int pending) {
+  block->shared().wait_copies(block->thread(), pending, block->ordering().time_of(block->thread()));
+}
 
 void print(const char* format, ...) {
   va_list values;
@@ -87,9 +90,98 @@ void fail(const char* message) {
   block->abandon();
 }
 
-constexpr Services services = {thread_id,  block_id,    barrier,       warp_barrier, shuffle,     load_matrices,
-                               mma,        load_global, store_global,  check_atomic, load_shared, store_shared,
-                               shared_add, copy_async,  commit_copies, wait_copies,  print,       fail};
+int block_count() { return static_cast<int>(block->launch().blocks); }
+
+void named_barrier(int id, int threads, bool waits, Line line) {
+  block->wait({waits ? Kind::NamedBarrier : Kind::Signal, line, nullptr, static_cast<u32>(threads), id});
+}
+
+void set_registers(int count, Line line) { block->wait({Kind::SetRegisters, line, nullptr, 0, count}); }
+
+void store_matrices(u32 address, const u32* from, int count, bool transposed, Line line) {
+  block->wait({Kind::StoreMatrices, line, nullptr, address, count, transposed, nullptr, from});
+}
+
+void init_barrier(u32 address, int count, Line line) {
+  block->attempt(Use::Write, line, [=](Access access) { block->phases().init(address, count, access); });
+}
+
+void expect_bytes(u32 address, int bytes, Line line) {
+  block->attempt(Use::Read, line, [=](Access access) { block->phases().expect_bytes(address, bytes, access); });
+}
+
+void arrive(u32 address, Line line) {
+  block->attempt(Use::Read, line, [=](Access access) { block->phases().arrive(address, access); });
+}
+
+void arrive_after_copies(u32 address, Line line) {
+  block->attempt(Use::Read, line, [=](Access access) { block->phases().arrive_after_copies(address, access); });
+}
+
+void wait_phase(u32 address, int parity, Line line) { block->wait({Kind::Phase, line, nullptr, address, parity}); }
+
+void fence_async_proxy() {
+  block->attempt(Use::Read, 0, [](Access access) { block->ordering().fence(access.who); });
+}
+
+void load_box(u32 address, const device::TensorMap& map, u32 barrier, const int* start, int rank, Line line) {
+  block->attempt(Use::Write, line,
+                 [&](Access access) { block->boxes().load(address, map, barrier, start, rank, access); });
+}
+
+void store_box(const device::TensorMap& map, u32 address, const int* start, int rank, Line line) {
+  block->attempt(Use::Read, line, [&](Access access) { block->boxes().store(map, address, start, rank, access); });
+}
+
+void commit_stores() { block->boxes().commit_stores(block->thread()); }
+void wait_stores(int pending) { block->boxes().wait_stores(block->thread(), pending); }
+
+void group_mma(const GroupProduct& product, Line line) {
+  Wait wait = {Kind::GroupMma, line};
+  wait.product = &product;
+  block->wait(wait);
+}
+
+void fence_products(Line line) { block->wait({Kind::FenceProducts, line}); }
+void commit_products(Line line) { block->wait({Kind::CommitProducts, line}); }
+void wait_products(int pending, Line line) { block->wait({Kind::WaitProducts, line, nullptr, 0, pending}); }
+
+constexpr Services services = {thread_id,
+                               block_id,
+                               barrier,
+                               warp_barrier,
+                               shuffle,
+                               load_matrices,
+                               mma,
+                               load_global,
+                               store_global,
+                               check_atomic,
+                               load_shared,
+                               store_shared,
+                               shared_add,
+                               copy_async,
+                               commit_copies,
+                               wait_copies,
+                               print,
+                               fail,
+                               block_count,
+                               named_barrier,
+                               set_registers,
+                               store_matrices,
+                               init_barrier,
+                               expect_bytes,
+                               arrive,
+                               arrive_after_copies,
+                               wait_phase,
+                               fence_async_proxy,
+                               load_box,
+                               store_box,
+                               commit_stores,
+                               wait_stores,
+                               group_mma,
+                               fence_products,
+                               commit_products,
+                               wait_products};
 
 /// A fiber is the same thread of every block.
 void run_thread() {

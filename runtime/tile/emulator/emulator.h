@@ -2,8 +2,8 @@
 //
 // Blocks run one after another, and each thread is a fiber. It is an error to access memory out of range or misaligned,
 // to write memory that is read-only or between a view's rows, to race with another thread of the block, to touch the
-// target of a copy before waiting for it, and for threads to wait in different places. Shared memory starts as 0xff
-// bytes, which make NaN in every float type.
+// target of a copy or the operands of a product before waiting for it, and for threads to wait in different places or
+// for ever. Shared memory starts as 0xff bytes, which make NaN in every float type.
 #pragma once
 
 #include <array>
@@ -11,6 +11,7 @@
 #include <string>
 #include <vector>
 
+#include "tile/core/boxed_tensor.h"
 #include "tile/emulator/services.h"
 
 namespace tile::emulator {
@@ -60,7 +61,10 @@ struct Counters {
   int64_t matrix_loads = 0;         ///< These three count once for a warp.
   int64_t mma = 0;
   int64_t shuffles = 0;
-  int64_t barriers = 0;  ///< Once for a block.
+  int64_t barriers = 0;   ///< Once for a block.
+  int64_t group_mma = 0;  ///< Once for a warpgroup.
+  int64_t box_loads = 0;  ///< Each of these is one request of global traffic too.
+  int64_t box_stores = 0;
 };
 
 struct Outcome {
@@ -70,6 +74,9 @@ struct Outcome {
 
   bool ok() const { return error.empty(); }
 };
+
+/// The argument for a kernel's `TensorMap` parameter.
+device::TensorMap make_tensor_map(const BoxedTensor& tensor);
 
 /// Returns when the grid has finished or failed. Several host threads may run grids at once.
 Outcome run(const Launch& launch);

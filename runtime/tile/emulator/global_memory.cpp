@@ -60,7 +60,7 @@ u64 distance(const Region& region, const void* p) {
 
 }  // namespace
 
-GlobalMemory::GlobalMemory(std::vector<Region> regions, const RaceDetector& races, TrafficMeter& meter)
+GlobalMemory::GlobalMemory(std::vector<Region> regions, RaceDetector& races, TrafficMeter& meter)
     : regions_(std::move(regions)), races_(races), meter_(meter) {
   std::stable_partition(regions_.begin(), regions_.end(), [](const Region& region) { return region.writable; });
   for (Region& region : regions_) simplify_axes(region);
@@ -93,7 +93,7 @@ void GlobalMemory::load_prefix(void* to, const void* p, int bytes, int valid_byt
 void GlobalMemory::read(void* to, const void* p, int bytes, int used_from, int used_to, Access access) {
   if (find_region(p, bytes, Use::Read).writable) {
     if (const Mark* rival = races_.read(history_of(p) + used_from, used_to - used_from, access)) {
-      refuse(p, bytes, Use::Read, RaceDetector::explain(*rival));
+      refuse(p, bytes, Use::Read, races_.explain(*rival));
     }
   }
   std::memcpy(to, p, bytes);
@@ -105,17 +105,37 @@ void GlobalMemory::store(void* p, const void* from, int bytes, Access access) {
   find_region(p, bytes, Use::Write);
   if (const Mark* rival =
           races_.write(history_of(p), bytes, access, static_cast<const u8*>(p), static_cast<const u8*>(from))) {
-    refuse(p, bytes, Use::Write, RaceDetector::explain(*rival));
+    refuse(p, bytes, Use::Write, races_.explain(*rival));
   }
   std::memcpy(p, from, bytes);
   meter_.record(Space::Global, access, address_of(p), bytes);
+}
+
+void GlobalMemory::load_row(void* to, const u8* p, int bytes, const AsyncAccess& access) {
+  check_row(p, bytes, Use::Read, access);
+  std::memcpy(to, p, bytes);
+}
+
+void GlobalMemory::store_row(u8* p, const void* from, int bytes, const AsyncAccess& access) {
+  check_row(p, bytes, Use::Write, access);
+  std::memcpy(p, from, bytes);
+}
+
+void GlobalMemory::check_row(const u8* p, int bytes, Use use, const AsyncAccess& access) {
+  if (!find_region(p, bytes, use).writable) return;
+  for (int at = 0, count = 0; at < bytes; at += count) {
+    count = std::min(bytes - at, history_bytes - static_cast<int>(address_of(p + at) % history_bytes));
+    if (const Mark* rival = races_.access_async(history_of(p + at), count, use, access)) {
+      refuse(p, bytes, use, races_.explain(*rival, access));
+    }
+  }
 }
 
 void GlobalMemory::check_atomic(const void* p, int bytes, Access access) {
   check_alignment(p, bytes, Use::Atomic);
   find_region(p, bytes, Use::Atomic);
   if (const Mark* rival = races_.update_atomically(history_of(p), bytes, access)) {
-    refuse(p, bytes, Use::Atomic, RaceDetector::explain(*rival));
+    refuse(p, bytes, Use::Atomic, races_.explain(*rival));
   }
   check_progress(p, bytes, access);
   meter_.record(Space::Global, access, address_of(p), bytes);

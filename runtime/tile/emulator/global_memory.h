@@ -13,7 +13,7 @@ namespace tile::emulator {
 
 class GlobalMemory {
  public:
-  GlobalMemory(std::vector<Region> regions, const RaceDetector& races, TrafficMeter& meter);
+  GlobalMemory(std::vector<Region> regions, RaceDetector& races, TrafficMeter& meter);
 
   void start_block();
   void pass_barrier();
@@ -22,6 +22,9 @@ class GlobalMemory {
   /// Reads the first `valid_bytes` of an aligned vector of `bytes`.
   void load_prefix(void* to, const void* p, int bytes, int valid_bytes, Access access);
   void store(void* p, const void* from, int bytes, Access access);
+  /// One row of a box.
+  void load_row(void* to, const u8* p, int bytes, const AsyncAccess& access);
+  void store_row(u8* p, const void* from, int bytes, const AsyncAccess& access);
   void check_atomic(const void* p, int bytes, Access access);
 
  private:
@@ -37,6 +40,7 @@ class GlobalMemory {
   static constexpr int history_bytes = 64;
 
   void read(void* to, const void* p, int bytes, int used_from, int used_to, Access access);
+  void check_row(const u8* p, int bytes, Use use, const AsyncAccess& access);
   void check_alignment(const void* p, int bytes, Use use) const;
   const Region& find_region(const void* p, int bytes, Use use) const;
   ByteHistory* history_of(const void* p);
@@ -44,7 +48,7 @@ class GlobalMemory {
   [[noreturn]] void refuse(const void* p, int bytes, Use use, const std::string& why) const;
 
   std::vector<Region> regions_;  ///< The writable ones first.
-  const RaceDetector& races_;
+  RaceDetector& races_;
   TrafficMeter& meter_;
   std::unordered_map<u64, std::array<ByteHistory, history_bytes>> histories_;  ///< Since the last barrier.
   Spin spin_;

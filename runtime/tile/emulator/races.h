@@ -1,18 +1,15 @@
 // Finds races between the threads of a block, whatever order they happen to run in.
 //
-// Each byte remembers who last wrote it and who has read it since, and when. Time advances at each barrier. An earlier
-// access is ordered before this one if it was the same thread's, or if a barrier that covers both has passed since.
+// Each byte remembers who last wrote it and who has read it since, and when. `Ordering` says whether those accesses
+// are sure to come before this one.
 #pragma once
 
-#include <array>
 #include <string>
+#include <vector>
 
-#include "tile/emulator/services.h"
+#include "tile/emulator/ordering.h"
 
 namespace tile::emulator {
-
-inline constexpr int warp_size = 32;
-inline constexpr int max_threads = 1024;
 
 enum class Use : u8 { Read, Write, Atomic, Copy };
 
@@ -26,12 +23,16 @@ struct Access {
   Line line;
 };
 
-constexpr int lanes_of(int warp) { return max_threads + warp; }
+/// An access through the asynchronous proxy, which one thread starts or else the warps from `lanes_of(first)` do.
+struct AsyncAccess {
+  int agent;
+  u32 time;
+  int starter;
+  int starters;
+  Line line;
+};
 
-/// "thread 3", "warp 1" or "several warps".
-std::string name_of_users(int who);
-
-/// Accesses that were not ordered among themselves, summed up as the latest one by all of their users.
+/// An access that has been made. One by `crowd` stands for several, and its time is their place in a table.
 struct Mark {
   u64 time : 30;  ///< 0 for never.
   u64 who : 11;
@@ -46,31 +47,50 @@ struct ByteHistory {
 
 class RaceDetector {
  public:
+  explicit RaceDetector(Ordering& ordering) : ordering_(ordering) {}
+
   void start_block();
   void pass_barrier();
-  void pass_warp_barrier(int warp);
 
   // Each records an access to `count` bytes, and gives the earlier access that it races with, or null.
-  const Mark* read(ByteHistory* bytes, int count, Access access) const;
-  const Mark* update_atomically(ByteHistory* bytes, int count, Access access) const;
+  const Mark* read(ByteHistory* bytes, int count, Access access);
+  const Mark* update_atomically(ByteHistory* bytes, int count, Access access);
   /// Threads may write the same value at once, so this needs the bytes' values. A `Copy` races with every other
   /// access until it lands.
-  const Mark* write(ByteHistory* bytes, int count, Access access, const u8* before, const u8* after) const;
+  const Mark* write(ByteHistory* bytes, int count, Access access, const u8* before, const u8* after);
+  const Mark* access_async(ByteHistory* bytes, int count, Use use, const AsyncAccess& access);
 
-  void land_copy(ByteHistory* bytes, int count, int thread) const;
+  /// The copy counts as written by `who`, a thread or an agent, at `time`.
+  static void land_copy(ByteHistory* bytes, int count, int who, u32 time);
+
+  // These record nothing.
+  const Mark* find_rival(const Mark& earlier, int who) const;
+  const Mark* find_rival(const Mark& earlier, const AsyncAccess& access) const;
 
   /// The end of an error message: ", which thread 3 wrote on line 12 with no barrier between".
-  static std::string explain(const Mark& earlier);
+  std::string explain(const Mark& earlier) const;
+  std::string explain(const Mark& earlier, const AsyncAccess& access) const;
 
  private:
-  u32 tick();
+  struct Crowd {
+    Mark latest;
+    Mark rest;
+  };
+
   Mark mark(Access access) const;
   bool is_ordered(Mark earlier, int who) const;
-  Mark join(Mark earlier, Mark latest) const;
+  const Crowd* crowd_of(Mark mark) const;
+  bool is_superseded(Mark earlier, Mark latest) const;
+  Mark without_superseded(Mark earlier, Mark& latest);
+  Mark gather(Mark latest, Mark rest);
+  Mark join(Mark earlier, Mark latest);
 
-  u32 now_ = 1;
-  u32 last_barrier_ = 1;
-  std::array<u32, max_threads / warp_size> last_warp_barrier_{};
+  Ordering& ordering_;
+  std::vector<Crowd> crowds_;
+  u32 first_crowd_ = 1;  ///< The place of the first of those. Earlier ones were before the last barrier.
+  struct {
+    Mark earlier, latest, joined;
+  } last_join_ = {};  ///< Neighbouring bytes mostly have the same history.
 };
 
 }  // namespace tile::emulator

@@ -2,6 +2,7 @@
 // Each word of B is the same for column g. Of C it holds columns 2t and 2t + 1 of row g, then of row g + 8.
 #include "tile/emulator/tensor_core.h"
 
+#include <cstring>
 #include <vector>
 
 #include "tile/device/convert.h"
@@ -37,6 +38,12 @@ class Decoder<float> {
   float operator()(u32 word, int /*e*/) const { return from_bits<float>(word & ~0x1fffU); }
 };
 
+template <class Operand>
+const Decoder<Operand>& decoder() {
+  static const Decoder<Operand> made{};
+  return made;
+}
+
 /// The shape is constant, so that the loops unroll and the product uses the host's vector instructions.
 template <class Operand, int M, int K>
 class Product {
@@ -66,7 +73,7 @@ class Product {
   using Rows = Four[bands][2];  ///< Row g of each band of C.
 
   void gather_operands() {
-    static const Decoder<Operand> decode{};
+    const Decoder<Operand>& decode = decoder<Operand>();
     for (int lane = 0; lane < warp_size; ++lane) {
       const int g = lane / 4;
       for (int step = 0; step < K / (4 * per_word); ++step) {
@@ -128,18 +135,62 @@ void multiply(const MmaForm& form, const Lanes& lanes) {
   Product<Operand, 16, 2 * short_k>(lanes, form.sums_in_f16).run();
 }
 
+template <class Operand>
+void multiply(const u8* a_rows, const u8* b_columns, int n, u32* sums) {
+  constexpr int per_word = 32 / bit_width<Operand>;
+  constexpr int depth = group_row_bytes / 4 * per_word;
+  using Four [[gnu::vector_size(16)]] = Number<Operand>;
+  const auto element = [&decode = decoder<Operand>()](const u8* rows, size_t row, size_t k) {
+    u32 word = 0;
+    std::memcpy(&word, rows + row * group_row_bytes + k / per_word * sizeof word, sizeof word);
+    return decode(word, static_cast<int>(k % per_word));
+  };
+  Four a[group_rows][depth];
+  for (int row = 0; row < group_rows; ++row) {
+    for (int k = 0; k < depth; ++k) {
+      const Number<Operand> value = element(a_rows, row, k);
+      a[row][k] = Four{value, value, value, value};
+    }
+  }
+  for (int first = 0; first < n; first += 8) {
+    Four b[depth][2];
+    for (int column = 0; column < 8; ++column) {
+      for (int k = 0; k < depth; ++k) b[k][column / 4][column % 4] = element(b_columns, first + column, k);
+    }
+    for (int row = 0; row < group_rows; row += 4) {
+      u32* const corner = sums + static_cast<ptrdiff_t>(row) * n + first;
+      const auto place = [&](ptrdiff_t i) { return corner + i / 2 * n + i % 2 * 4; };
+      Four c[8];
+#pragma GCC unroll 8
+      for (int i = 0; i < 8; ++i) std::memcpy(&c[i], place(i), sizeof(Four));
+      for (int k = 0; k < depth; ++k) {
+#pragma GCC unroll 8
+        for (int i = 0; i < 8; ++i) c[i] += a[row + i / 2][k] * b[k][i % 2];
+      }
+#pragma GCC unroll 8
+      for (int i = 0; i < 8; ++i) std::memcpy(place(i), &c[i], sizeof(Four));
+    }
+  }
+}
+
+template <class... Arguments>
+void multiply_as(MmaType operands, const Arguments&... arguments) {
+  switch (operands) {
+    case MmaType::F16: return multiply<f16>(arguments...);
+    case MmaType::BF16: return multiply<bf16>(arguments...);
+    case MmaType::TF32: return multiply<float>(arguments...);
+    case MmaType::I8: return multiply<i8>(arguments...);
+    case MmaType::U8: return multiply<u8>(arguments...);
+    case MmaType::F8E4M3: return multiply<f8e4m3>(arguments...);
+    case MmaType::F8E5M2: return multiply<f8e5m2>(arguments...);
+  }
+}
+
 }  // namespace
 
-void multiply_fragments(const MmaForm& form, const Lanes& lanes) {
-  switch (form.operands) {
-    case MmaType::F16: return multiply<f16>(form, lanes);
-    case MmaType::BF16: return multiply<bf16>(form, lanes);
-    case MmaType::TF32: return multiply<float>(form, lanes);
-    case MmaType::I8: return multiply<i8>(form, lanes);
-    case MmaType::U8: return multiply<u8>(form, lanes);
-    case MmaType::F8E4M3: return multiply<f8e4m3>(form, lanes);
-    case MmaType::F8E5M2: return multiply<f8e5m2>(form, lanes);
-  }
+void multiply_fragments(const MmaForm& form, const Lanes& lanes) { multiply_as(form.operands, form, lanes); }
+void multiply_rows(MmaType operands, const u8* a, const u8* b, int n, u32* sums) {
+  multiply_as(operands, a, b, n, sums);
 }
 
 }  // namespace tile::emulator

@@ -19,7 +19,7 @@ constexpr tuning::Capacity emulated_capacity{40, 1024, 64 * 1024};
 
 /// What stands in for a time: the requests and transactions that a launch made. It ranks traffic, and nothing else.
 double cost_of(const emulator::Counters& counters, unsigned blocks) {
-  int64_t cost = blocks + counters.mma + counters.shuffles + counters.barriers;
+  int64_t cost = blocks + counters.mma + counters.group_mma + counters.shuffles + counters.barriers;
   for (const emulator::Traffic* traffic :
        {&counters.global_loads, &counters.global_stores, &counters.shared_loads, &counters.shared_stores}) {
     cost += traffic->requests + traffic->transactions;
@@ -51,13 +51,13 @@ std::vector<emulator::Region> regions_of(const BoundArguments& bound) {
   return regions;
 }
 
-class EmulatorQueue final : public HostQueue {
+class EmulatorQueue final : public HostQueue, LaunchTarget {
  public:
   EmulatorQueue(const plan::Plan& plan, const EmulatorBackend::Hooks& hooks, tuning::Tuner& tuner)
       : plan_(plan), hooks_(hooks), tuner_(tuner) {}
 
   Status run(const plan::KernelStep& step, const BoundArguments& arguments) override {
-    return for_each_launch(step.call, arguments, [&](unsigned blocks, void** values) -> Status {
+    return for_each_launch(step.call, arguments, *this, [&](unsigned blocks, void** values) -> Status {
       emulator::Entry entry = nullptr;
       TILE_TRY(hooks_.load(step.kernel, entry));
       emulator::Outcome outcome = emulator::run({entry, blocks, step.call.threads, step.call.shared_bytes, values,
@@ -74,6 +74,16 @@ class EmulatorQueue final : public HostQueue {
 
  private:
   class Bench;
+
+  /// Few, so that a persistent kernel loops even on a small problem.
+  int multiprocessors() const override { return 3; }
+
+  Status make_map(const BoxedTensor& tensor, device::TensorMap& map) override {
+    if (const std::string flaw = tensor.find_flaw(); !flaw.empty())
+      return {Status::Code::Failed, concat("cannot make a tensor map: ", flaw)};
+    map = emulator::make_tensor_map(tensor);
+    return {};
+  }
 
   const plan::Plan& plan_;
   const EmulatorBackend::Hooks& hooks_;

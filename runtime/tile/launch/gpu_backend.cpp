@@ -3,6 +3,7 @@
 
 #include "tile/core/concat.h"
 #include "tile/launch/kernel_launches.h"
+#include "tile/launch/tensor_maps.h"
 #include "tile/launch/tuning/gpu_workbench.h"
 #include "tile/launch/tuning/tuner.h"
 
@@ -44,20 +45,22 @@ struct GpuBackend::ContextState {
   std::unique_ptr<ContextState> older;
 };
 
-class GpuBackend::GpuQueue final : public Queue {
+class GpuBackend::GpuQueue final : public Queue, LaunchTarget {
  public:
   GpuQueue(GpuBackend& backend, ContextState& state, const cuda::DeviceScope& scope, CUstream_st* stream)
       : backend_(backend), driver_(backend.driver_), state_(state), scope_(scope), stream_(stream) {}
 
   Status run(const plan::KernelStep& step, const BoundArguments& arguments) override {
     const KernelCall& call = step.call;
-    return for_each_launch(call, arguments, [&](unsigned blocks, void** values) -> Status {
+    Status status = for_each_launch(call, arguments, *this, [&](unsigned blocks, void** values) -> Status {
       std::atomic<cuda::Function>& function = state_.functions[step.kernel];
       if (function.load() == nullptr) TILE_TRY(load(step));
       const cuda::Result result = driver_.launch(function.load(), blocks, 1, 1, call.threads, 1, 1, call.shared_bytes,
                                                  stream_, values, nullptr);
       return result == 0 ? Status() : launch_failure(result, arguments.signature().name);
     });
+    for (; !stand_ins_.empty(); stand_ins_.pop_back()) release(stand_ins_.back());
+    return status;
   }
 
   Status zero(const Rows& rows) override {
@@ -91,6 +94,23 @@ class GpuBackend::GpuQueue final : public Queue {
   }
 
  private:
+  int multiprocessors() const override { return state_.info.multiprocessors; }
+
+  /// A map cannot be empty, so a row of zeros stands in for an empty tensor during the launch.
+  Status make_map(const BoxedTensor& tensor, device::TensorMap& map) override {
+    if (!tensor.is_empty()) return cuda::encode_tensor_map(driver_, tensor, map);
+    constexpr int row_bytes = 16;
+    BoxedTensor zeros = tensor;
+    TILE_TRY(allocate(row_bytes, zeros.base));
+    stand_ins_.push_back(zeros.base);
+    TILE_TRY(zero({static_cast<char*>(zeros.base), row_bytes}));
+    for (int axis = 0; axis < zeros.rank; ++axis) {
+      zeros.extents[axis] = axis == 0 ? row_bytes / zeros.element_bytes : 1;
+      zeros.stride_bytes[axis] = axis == 0 ? zeros.element_bytes : row_bytes;
+    }
+    return cuda::encode_tensor_map(driver_, zeros, map);
+  }
+
   Status load(const plan::KernelStep& step) {
     const std::lock_guard lock(backend_.mutex_);
     if (state_.functions[step.kernel].load() != nullptr) return {};
@@ -135,6 +155,7 @@ class GpuBackend::GpuQueue final : public Queue {
   ContextState& state_;
   const cuda::DeviceScope& scope_;
   CUstream_st* stream_;
+  std::vector<void*> stand_ins_;
 };
 
 GpuBackend::GpuBackend(Plans plans, KernelLoader& loader, const cuda::Driver& driver)
@@ -205,7 +226,8 @@ Status GpuBackend::find_state(const cuda::DeviceScope& scope, ContextState*& sta
             concat("no code in this program runs on the ", fresh->info.name, " (sm_", fresh->info.sm,
                    "); tilec was given -arch ",
                    join(plans_, ",", [](const plan::Plan& plan) { return concat("sm_", plan.sm); }),
-                   ", and nvcc must build for one of those that is no newer than the GPU")};
+                   ", and nvcc must build for one of those that is no newer than the GPU",
+                   plans_[plans_.size() - 1].sm == 90 ? " (sm_90a for sm_90)" : "")};
   }
   fresh->functions = std::vector<std::atomic<cuda::Function>>(plans_[fresh->plan].kernels.size());
   const cuda::DeviceInfo& info = fresh->info;
