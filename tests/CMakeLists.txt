@@ -12,6 +12,7 @@ foreach(suite IN LISTS suites)
   add_executable(${suite}_tests ${sources})
   target_link_libraries(${suite}_tests PRIVATE tile_testing)
   tile_set_warnings(${suite}_tests)
+  target_compile_options(${suite}_tests PRIVATE -O0) # Their time is spent in what they call.
   add_test(NAME ${suite} COMMAND ${suite}_tests WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
   set_tests_properties(${suite} PROPERTIES ENVIRONMENT TILE_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache)
 endforeach()
