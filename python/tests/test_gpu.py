@@ -38,8 +38,11 @@ def matmul_operands(m, n, inner):
 @pytest.mark.parametrize("sizes", [(512, 256, 128), (201, 137, 73)])
 def test_matmul_eagerly(arch, sizes):
     a, b, c = matmul_operands(*sizes)
-    tilec.load("samples/matmul.tile", arch=arch).matmul(a, b, c)
-    assert torch.equal(c.float(), a.float() @ b.float())
+    matmul = tilec.load("samples/matmul.tile", arch=arch).matmul
+    for _ in range(5):  # The last ones repeat a launch that the runtime remembers.
+        a.copy_(a.roll(1, 0))
+        matmul(a, b, c)
+        assert torch.equal(c.float(), a.float() @ b.float())
 
 
 def test_matmul_in_a_graph():

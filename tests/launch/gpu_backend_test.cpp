@@ -18,6 +18,9 @@ constexpr uintptr_t on_gpu[] = {0x10000, 0x20000};
 int devices[] = {0, 1};  // A context, and a stream, is the address of its device's number.
 thread_local std::vector<int> context_stack;
 thread_local std::string last_launch;
+thread_local std::vector<int64_t> last_values;
+thread_local int pointer_queries = 0;
+thread_local int device_shift = 0;  // As when memory is freed, and its addresses are given out on another GPU.
 
 int device_of(const void* handle) { return *static_cast<const int*>(handle); }
 cuda::Context context_of(int device) { return reinterpret_cast<cuda::Context>(&devices[device]); }
@@ -35,11 +38,12 @@ struct FakeFunction {
 };
 
 cuda::Result fake_launch(cuda::Function function, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,
-                         unsigned shared_bytes, CUstream_st* stream, void**, void**) {
+                         unsigned shared_bytes, CUstream_st* stream, void** values, void**) {
   const auto& fake = *reinterpret_cast<FakeFunction*>(function);
   if (static_cast<int>(shared_bytes) > fake.shared_limit ||
       (stream != nullptr && device_of(stream) != context_stack.back()))
     return 1;
+  last_values = {*static_cast<int64_t*>(values[0]), *static_cast<int64_t*>(values[1])};
   return give(&last_launch, concat(fake.name, ", run on ", context_stack.back()));
 }
 
@@ -66,7 +70,8 @@ cuda::Driver fake_driver() {
     return 0;
   };
   driver.pointer_attributes = [](unsigned, const PointerAttribute*, void** values, const void* pointer) {
-    const int device = static_cast<int>(reinterpret_cast<uintptr_t>(pointer) >> 16) - 1;
+    const int device = static_cast<int>(reinterpret_cast<uintptr_t>(pointer) >> 16) - 1 + device_shift;
+    ++pointer_queries;
     give(static_cast<MemoryType*>(values[0]), device < 0 ? MemoryType::Unknown : MemoryType::Device);
     return give(static_cast<int*>(values[2]), device);
   };
@@ -97,7 +102,7 @@ class Rig final : public KernelLoader {
  private:
   static std::string plan_for(int sm) {
     return concat("plan sm_", sm, R"( kernel k instance copy "" names [x, y] dims [N]
-        param x tensor f32 [N] param y tensor f32 [N] mut variant "" launch k threads 32 shared 50000 grid [1] with []
+        param x tensor f32 [N] param y tensor f32 [N] mut variant "" launch k threads 32 shared 50000 grid [1] with [pointer(y), i64(N)]
         entry copy selectors [] instances [0] )");
   }
 
@@ -136,6 +141,34 @@ TEST_CASE("tensors or a stream in the wrong place are named") {
   CHECK(rig.launch(on_host, on_host, nullptr, 5) == "copy: N is 4 in `x` but 5 in `y`");
 }
 
+TEST_CASE("a launch that comes again is not worked out again, unless something has changed") {
+  Rig rig;
+  context_stack = {0};
+  const auto queries_to_launch = [&](uintptr_t y) {
+    pointer_queries = 0;
+    CHECK(rig.launch(on_gpu[0], y) == "sm_75 loaded on 0, run on 0");
+    CHECK(last_values == std::vector<int64_t>{static_cast<int64_t>(y) + 64, 4});
+    return pointer_queries;
+  };
+  for (const int queries : {2, 2, 1, 1}) CHECK(queries_to_launch(on_gpu[0]) == queries);
+  CHECK_CONTAINS(rig.launch(on_gpu[0], on_gpu[0], stream_of(1)), "the stream does not belong to GPU 0");
+  for (int turn = 0; turn < 3; ++turn)
+    CHECK(rig.launch(on_gpu[0], on_gpu[0], nullptr, 5) == "copy: N is 4 in `x` but 5 in `y`");
+
+  // More requests than there are places, so that they take each other's.
+  for (uintptr_t turn = 0; turn < 6000; ++turn) queries_to_launch(on_gpu[0] + turn / 3 % 1000 * 4);
+
+  for (int turn = 0; turn < 3; ++turn) queries_to_launch(on_gpu[0]);
+  context_stack = {1};
+  queries_to_launch(on_gpu[0]);
+  context_stack = {0};
+  device_shift = -1;
+  CHECK_CONTAINS(rig.launch(on_gpu[0], on_gpu[0]), "`x` points to host memory, or to memory that was freed");
+  device_shift = 1;
+  CHECK(rig.launch(on_gpu[0], on_gpu[0]) == "sm_80 loaded on 1, run on 1");
+  device_shift = 0;
+}
+
 TEST_CASE("stubs are never picked") {
   CHECK(Rig({75}).launch(on_gpu[1], on_gpu[1]) == "sm_75 loaded on 1, run on 1");
   CHECK_CONTAINS(Rig({90}).launch(on_gpu[1], on_gpu[1]), "no code in this program runs on the X (sm_89)");
@@ -147,7 +180,10 @@ TEST_CASE("threads that launch at once load each kernel once") {
   std::vector<std::thread> threads;
   threads.reserve(results.size());
   for (size_t index = 0; index < results.size(); ++index) {
-    threads.emplace_back([&, index] { results[index] = rig.launch(on_gpu[index % 2], on_gpu[index % 2]); });
+    threads.emplace_back([&, index] {
+      context_stack = {0};
+      for (int turn = 0; turn < 50; ++turn) results[index] = rig.launch(on_gpu[index % 2], on_gpu[index % 2]);
+    });
   }
   for (std::thread& thread : threads) thread.join();
   for (size_t index = 0; index < results.size(); ++index)

@@ -4,6 +4,7 @@
 #include "tile/core/concat.h"
 #include "tile/launch/kernel_launches.h"
 #include "tile/launch/tensor_maps.h"
+#include "tile/launch/tuning.h"
 #include "tile/launch/tuning/gpu_workbench.h"
 #include "tile/launch/tuning/tuner.h"
 
@@ -17,6 +18,9 @@ struct Residence {
   cuda::MemoryType type = cuda::MemoryType::Unknown;
   unsigned is_managed = 0;
   int device = -1;
+
+  /// -1 for memory that any GPU can use, as pinned and managed memory, or that none can.
+  int tied_device() const { return type == cuda::MemoryType::Device && is_managed == 0 ? device : -1; }
 };
 
 Residence residence_of(const cuda::Driver& driver, const void* pointer) {
@@ -35,6 +39,12 @@ bool is_capturing(const cuda::Driver& driver, CUstream_st* stream) {
 
 }  // namespace
 
+struct GpuBackend::Whereabouts {
+  int device = -1;  ///< If no argument is tied to one.
+  size_t first_on_device = 0;
+  bool some_are_unknown = false;
+};
+
 struct GpuBackend::ContextState {
   unsigned long long id = 0;
   cuda::DeviceInfo info;
@@ -47,14 +57,21 @@ struct GpuBackend::ContextState {
 
 class GpuBackend::GpuQueue final : public Queue, LaunchTarget {
  public:
-  GpuQueue(GpuBackend& backend, ContextState& state, const cuda::DeviceScope& scope, CUstream_st* stream)
-      : backend_(backend), driver_(backend.driver_), state_(state), scope_(scope), stream_(stream) {}
+  /// The first launch is also written to `record`, unless that is null.
+  GpuQueue(GpuBackend& backend, ContextState& state, const cuda::DeviceScope& scope, CUstream_st* stream,
+           DriverLaunch* record)
+      : backend_(backend), driver_(backend.driver_), state_(state), scope_(scope), stream_(stream), record_(record) {}
+
+  /// Whether the record says all that was done.
+  bool was_one_launch() const { return launches_ == 1 && !used_memory_ && !tried_to_measure_; }
+  bool tried_to_measure() const { return tried_to_measure_; }
 
   Status run(const plan::KernelStep& step, const BoundArguments& arguments) override {
     const KernelCall& call = step.call;
     Status status = for_each_launch(call, arguments, *this, [&](unsigned blocks, void** values) -> Status {
       std::atomic<cuda::Function>& function = state_.functions[step.kernel];
       if (function.load() == nullptr) TILE_TRY(load(step));
+      if (launches_++ == 0 && record_ != nullptr) record_->assign(function.load(), blocks, call, values);
       const cuda::Result result = driver_.launch(function.load(), blocks, 1, 1, call.threads, 1, 1, call.shared_bytes,
                                                  stream_, values, nullptr);
       return result == 0 ? Status() : launch_failure(result, arguments.signature().name);
@@ -64,6 +81,7 @@ class GpuBackend::GpuQueue final : public Queue, LaunchTarget {
   }
 
   Status zero(const Rows& rows) override {
+    used_memory_ = true;
     if (rows.count > 1 && rows.pitch >= rows.bytes && rows.pitch <= INT_MAX) {
       return driver_.check(driver_.fill_rows(rows.first, rows.pitch, 0, rows.bytes, rows.count, stream_),
                            "zero a tensor");
@@ -75,6 +93,7 @@ class GpuBackend::GpuQueue final : public Queue, LaunchTarget {
   }
 
   Status allocate(size_t bytes, void*& memory) override {
+    used_memory_ = true;
     if (state_.pool.load() == nullptr) TILE_TRY(create_pool());
     const cuda::Result result = driver_.allocate_from_pool(&memory, bytes, state_.pool.load(), stream_);
     return result == 0 ? Status() : driver_.check(result, concat("allocate ", bytes, " bytes of workspace"));
@@ -87,6 +106,7 @@ class GpuBackend::GpuQueue final : public Queue, LaunchTarget {
   tuning::Tuner* tuner() override { return &*state_.tuner; }
 
   std::unique_ptr<tuning::Workbench> open_workbench() override {
+    tried_to_measure_ = true;
     int capture = 0;  // Asking fails for the default stream while one that it would wait for is being captured.
     if (driver_.is_capturing(stream_, &capture) != 0 || capture != 0) return nullptr;
     return tuning::open_gpu_workbench(backend_.plans_[state_.plan], *this, driver_, state_.info, backend_.loader_,
@@ -156,6 +176,10 @@ class GpuBackend::GpuQueue final : public Queue, LaunchTarget {
   const cuda::DeviceScope& scope_;
   CUstream_st* stream_;
   std::vector<void*> stand_ins_;
+  DriverLaunch* record_;
+  int64_t launches_ = 0;
+  bool used_memory_ = false;
+  bool tried_to_measure_ = false;
 };
 
 GpuBackend::GpuBackend(Plans plans, KernelLoader& loader, const cuda::Driver& driver)
@@ -165,21 +189,51 @@ GpuBackend::~GpuBackend() { delete newest_.load(); }
 
 Status GpuBackend::launch(const Request& request) {
   if (!driver_.availability.ok()) return explain(request, driver_.availability);
-  int device = -1;
+  RecentLaunches::Place place(recent_, request, request.tune ? *request.tune : tuning_is_on());
+  if (RecentLaunch* known = place.known(); known != nullptr && repeat(*known, request)) return {};
+
+  Whereabouts tensors;
   cuda::DeviceScope scope(driver_);
   ContextState* state = nullptr;
-  if (const Status status = find_device(request, device); !status.ok()) return explain(request, status);
-  if (const Status status = scope.enter(device, request.stream.handle); !status.ok()) return explain(request, status);
+  if (const Status status = find_device(request, tensors); !status.ok()) return explain(request, status);
+  if (const Status status = scope.enter(tensors.device, request.stream.handle); !status.ok())
+    return explain(request, status);
   if (const Status status = find_state(scope, state); !status.ok()) return explain(request, status);
-  GpuQueue queue(*this, *state, scope, request.stream.handle);
-  return execute(plans_[state->plan], request, queue);
+
+  const bool may_keep = tensors.device >= 0 && !tensors.some_are_unknown && request.stream.workspace == nullptr;
+  RecentLaunch* record = may_keep ? place.vacate() : nullptr;
+  const uint64_t tunings = tunings_.load();
+  GpuQueue queue(*this, *state, scope, request.stream.handle, record == nullptr ? nullptr : &record->launch);
+  Status status = execute(plans_[state->plan], request, queue);
+  if (queue.tried_to_measure()) ++tunings_;
+  if (record != nullptr && status.ok() && queue.was_one_launch()) {
+    record->context = state->id;
+    record->tunings = tunings;
+    record->device = tensors.device;
+    record->resident_argument = tensors.first_on_device;
+    place.keep();
+  }
+  return status;
 }
 
-/// Leaves `device` alone if no argument is tied to one, as pinned and managed memory are not.
-Status GpuBackend::find_device(const Request& request, int& device) const {
+/// Gives false, with nothing queued, if anything that the launch relied on has changed. An address may have been freed
+/// and given out again on another GPU, and one tensor is enough to show that.
+bool GpuBackend::repeat(RecentLaunch& known, const Request& request) const {
+  cuda::Context context = nullptr;
+  unsigned long long id = 0;
+  if (known.tunings != tunings_.load() || driver_.current_context(&context) != 0 || context == nullptr ||
+      driver_.context_id(context, &id) != 0 || id != known.context)
+    return false;
+  if (residence_of(driver_, request.arguments[known.resident_argument].data).tied_device() != known.device)
+    return false;
+  DriverLaunch& launch = known.launch;
+  return driver_.launch(launch.function, launch.blocks, 1, 1, launch.threads, 1, 1, launch.shared_bytes,
+                        request.stream.handle, launch.addresses.data(), nullptr) == 0;
+}
+
+Status GpuBackend::find_device(const Request& request, Whereabouts& tensors) const {
   const plan::Plan& plan = plans_.front();
   const std::vector<Param>& params = plan.instances[plan.entries[request.entry].instances.front()].signature.params;
-  size_t source = 0;
   for (size_t index = 0; index < std::min(params.size(), request.arguments.size()); ++index) {
     if (!request.arguments[index].has_elements()) continue;
     const Residence residence = residence_of(driver_, request.arguments[index].data);
@@ -188,13 +242,15 @@ Status GpuBackend::find_device(const Request& request, int& device) const {
       return {Status::Code::InvalidArgument,
               concat("`", params[index].name, "` points to host memory, or to memory that was freed")};
     }
-    if (residence.type != cuda::MemoryType::Device || residence.is_managed != 0 || residence.device == device) continue;
-    if (device >= 0) {
-      return {Status::Code::InvalidArgument, concat("`", params[source].name, "` is on GPU ", device, " but `",
-                                                    params[index].name, "` is on GPU ", residence.device)};
+    tensors.some_are_unknown |= residence.type == cuda::MemoryType::Unknown;
+    if (residence.tied_device() < 0 || residence.device == tensors.device) continue;
+    if (tensors.device >= 0) {
+      return {Status::Code::InvalidArgument,
+              concat("`", params[tensors.first_on_device].name, "` is on GPU ", tensors.device, " but `",
+                     params[index].name, "` is on GPU ", residence.device)};
     }
-    device = residence.device;
-    source = index;
+    tensors.device = residence.device;
+    tensors.first_on_device = index;
   }
   return {};
 }

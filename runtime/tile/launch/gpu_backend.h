@@ -9,6 +9,7 @@
 
 #include "tile/launch/cuda_driver.h"
 #include "tile/launch/execute.h"
+#include "tile/launch/recent_launches.h"
 
 namespace tile {
 
@@ -52,10 +53,12 @@ class GpuBackend final : public Backend {
   Status launch(const Request& request) override;
 
  private:
+  struct Whereabouts;
   struct ContextState;
   class GpuQueue;
 
-  Status find_device(const Request& request, int& device) const;
+  bool repeat(RecentLaunch& known, const Request& request) const;
+  Status find_device(const Request& request, Whereabouts& tensors) const;
   Status find_state(const cuda::DeviceScope& scope, ContextState*& state);
   Status explain(const Request& request, const Status& problem) const;
 
@@ -64,6 +67,8 @@ class GpuBackend final : public Backend {
   const cuda::Driver& driver_;
   std::mutex mutex_;                             ///< Held while anything is loaded or created.
   std::atomic<ContextState*> newest_ = nullptr;  ///< A list that only grows, so that launches read it with no lock.
+  RecentLaunches recent_;
+  std::atomic<uint64_t> tunings_ = 0;  ///< Each may change which variant a request gets.
 };
 
 }  // namespace tile
