@@ -37,6 +37,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("prefixes", nargs="*", default=[""], metavar="PREFIX", help="of the cases to run")
     parser.add_argument("--arch", default=NATIVE, help="a list such as native,sm_75,sm_86; an older one runs as PTX")
     parser.add_argument("--quick", action="store_true", help="skips torch.compile, and Triton on tensor cores")
+    parser.add_argument("--without", default="", metavar="LIST", help="skips opponents whose names start with these")
     parser.add_argument("--tuned-only", action="store_true", help="skips tilec's untuned pick")
     parser.add_argument("--cache", type=Path, metavar="DIR", help="keeps tilec's compiled kernels there, between races")
     parser.add_argument("--stage", choices=["compile", "race"], help="does only that half, which needs --cache")
@@ -72,7 +73,8 @@ def measure_overheads(_begin: Callable[[str], None], quick: bool, native: Path |
 
 
 def run(args: argparse.Namespace, worker: Worker) -> bool:
-    settings = Settings(args.arch.split(","), args.quick, args.tuned_only, max(args.jobs, 1), args.patience)
+    without = tuple(name for name in args.without.split(",") if name)
+    settings = Settings(args.arch.split(","), args.quick, args.tuned_only, max(args.jobs, 1), args.patience, without)
     race = Race(worker.call(gpu_name), shlex.join(["bench/peers/race.py", *sys.argv[1:]]), settings.archs)
     names = [name for name in SUITE if name.startswith(tuple(args.prefixes))]
     start = time.monotonic()

@@ -8,6 +8,7 @@ import torch.nn.functional as F
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 import triton_kernels as tk
+import triton_variations as tv
 from contest import Call, Case, Sample, compiled
 from cutlass_kernels import cutlass_opponents
 from library_suite import LIBRARY_SUITE
@@ -94,6 +95,62 @@ def matmul(m, n, k, pointers=False):
     return Case("TFLOP/s", 2 * m * n * k, lambda: a.float() @ b.float(), sample, opponents, {"Triton", "Triton TMA"})
 
 
+def matmul_gelu(m: int, n: int, k: int) -> Case:
+    a, b, bias, c = rand(m, k), rand(k, n) / k**0.5, rand(n), rand(m, n)
+    opponents: dict[str, Call] = {
+        "cuBLASLt": partial(torch._addmm_activation, bias, a, b, use_gelu=True),
+        "Triton": partial(tk.matmul, a, b, c, bias),
+        "Triton TMA": partial(tk.matmul_tma, a, b, torch.empty_like(c), bias),
+    }
+    sample = Sample("matmul_gelu", c, lambda own: (a, b, bias, own))
+    return Case(
+        "TFLOP/s",
+        2 * m * n * k,
+        lambda: F.gelu(a.float() @ b.float() + bias, approximate="tanh"),
+        sample,
+        opponents,
+        {"Triton", "Triton TMA"},
+    )
+
+
+def matmul_batched(batch: int, m: int, n: int, k: int) -> Case:
+    a, b, c = rand(batch, m, k), rand(batch, n, k) / k**0.5, rand(batch, m, n)
+    opponents: dict[str, Call] = {
+        "cuBLAS": partial(torch.bmm, a, b.mT),
+        "Triton": partial(tv.product, a, b.mT, c),
+        "Triton TMA": partial(tv.product_tma, a, b, torch.empty_like(c)),
+    }
+    sample = Sample("matmul_batched", c, lambda own: (a, b, own))
+    return Case("TFLOP/s", 2 * batch * m * n * k, lambda: a.float() @ b.float().mT, sample, opponents)
+
+
+def matmul_gather(m: int, n: int, k: int) -> Case:
+    a, b, c = rand(2 * m, k), rand(k, n) / k**0.5, rand(m, n)
+    rows = torch.randperm(2 * m, dtype=torch.int32)[:m]
+    opponents: dict[str, Call] = {
+        "PyTorch": lambda: a.index_select(0, rows) @ b,
+        "Triton": partial(tv.product, a, b, c, rows),
+    }
+    sample = Sample("matmul_gather", c, lambda own: (a, rows, b, own))
+    return Case("TFLOP/s", 2 * m * n * k, lambda: a[rows].float() @ b.float(), sample, opponents)
+
+
+def matmul_fp8(m: int, n: int, k: int) -> Case:
+    """The rough opponents leave the whole sum in the tensor cores, which keep fewer bits than f32 has."""
+    a, b = (rand(rows, k).to(torch.float8_e4m3fn) for rows in (m, n))
+    c, scale = rand(m, n), k**-0.5
+    scaled_mm = partial(torch._scaled_mm, a, b.t(), torch.tensor(scale), torch.tensor(1.0), out_dtype=c.dtype)
+    opponents: dict[str, Call] = {
+        "cuBLASLt": scaled_mm,
+        "cuBLASLt rough": partial(scaled_mm, use_fast_accum=True),
+        "Triton TMA": partial(tv.product_tma, a, b, torch.empty_like(c), scale, run=128),
+        "Triton TMA rough": partial(tv.product_tma, a, b, torch.empty_like(c), scale),
+        "Triton rough": partial(tv.product, a, b.t(), c, scale=scale),
+    }
+    sample = Sample("matmul_fp8", c, lambda own: (a, b, own, scale))
+    return Case("TFLOP/s", 2 * m * n * k, lambda: scale * (a.float() @ b.float().t()), sample, opponents)
+
+
 def matmul_i8(m, n, k):
     a, b = (torch.randint(-128, 128, (rows, k), dtype=torch.int8) for rows in (m, n))
     sample = Sample("matmul_i8", torch.empty(m, n, dtype=torch.int32), lambda own: (a, b, own))
@@ -135,6 +192,25 @@ def attention(batch, heads, length, dim, causal):
     )
 
 
+def attention_window(batch: int, heads: int, length: int, window: int, cap: float = 30.0) -> Case:
+    dim = 128
+    q, k, v, out = (rand(batch, heads, length, dim) for _ in range(4))
+    back = torch.arange(length)[:, None] - torch.arange(length)
+    seen = (back >= 0) & (back < window)
+
+    def attend(q: torch.Tensor, k: torch.Tensor, v: torch.Tensor) -> torch.Tensor:
+        scores = cap * torch.tanh(q.float() @ k.float().mT * (dim**-0.5 / cap))
+        return scores.masked_fill_(~seen, -torch.inf).softmax(-1) @ v.float()
+
+    return Case(
+        "TFLOP/s",
+        4 * batch * heads * int(seen.sum()) * dim,
+        lambda: torch.stack([attend(*each) for each in zip(q, k, v, strict=True)]),
+        Sample("attention_window", out, lambda own: (q, k, v, own, dim**-0.5, cap, window)),
+        {"Triton": partial(tv.attention_window, q, k, v, out, cap, window)},
+    )
+
+
 SUITE: dict[str, Callable[[], Case]] = {
     "add-f32-64M": partial(add, 1 << 26),
     "swiglu-64M": partial(swiglu, 1 << 26),
@@ -153,12 +229,18 @@ SUITE: dict[str, Callable[[], Case]] = {
     "matmul-odd-4095x4097x4093": partial(matmul, 4095, 4097, 4093),
     "matmul-skinny-16x14336x4096": partial(matmul, 16, 14336, 4096),
     "matmul-deep-256x256x65536": partial(matmul, 256, 256, 65536),
+    "matmul-gelu-8192x4096x1024": partial(matmul_gelu, 8192, 4096, 1024),
     "matmul-pointers-4096": partial(matmul, 4096, 4096, 4096, pointers=True),
     "matmul-i8-4096": partial(matmul_i8, 4096, 4096, 4096),
     "matmul-w4-16x14336x4096": partial(matmul_w4, 16, 14336, 4096),
     "attention-4x16x4096x128": partial(attention, 4, 16, 4096, 128, False),
     "attention-causal-4x16x4096x128": partial(attention, 4, 16, 4096, 128, True),
     "attention-causal-4x32x4096x64": partial(attention, 4, 32, 4096, 64, True),
+    # Kernels that no schedule was written for, each held to Triton.
+    "other-batched-32x2048x2048x512": partial(matmul_batched, 32, 2048, 2048, 512),
+    "other-gather-8192x4096x2048": partial(matmul_gather, 8192, 4096, 2048),
+    "other-fp8-4096": partial(matmul_fp8, 4096, 4096, 4096),
+    "other-window-4x16x4096x128": partial(attention_window, 4, 16, 4096, 1024),
     # Shapes that have no target, and that the compiler's defaults are not to be fitted to.
     "extra-add-f32-3000001": partial(add, 3000001),
     "extra-softmax-4000x12345": partial(softmax, 4000, 12345),

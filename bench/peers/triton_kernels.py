@@ -178,6 +178,17 @@ def _grouped_tile(t, tiles_m, tiles_n):
     return band * 8 + inside % height, inside // height
 
 
+@triton.jit
+def _tanh(x):
+    return tl.inline_asm_elementwise("tanh.approx.f32 $0, $1;", "=f,f", [x], dtype=tl.float32, is_pure=True, pack=1)
+
+
+@triton.jit
+def _gelu(x):
+    half = 0.5 * x
+    return half * _tanh(x * (x * x * 0.0356774081 + 0.7978845608)) + half
+
+
 def matmul_configs(rows, hook=None):
     return [
         triton.Config({"BM": m, "BN": n, "BK": k}, num_warps=w, num_stages=s, pre_hook=hook) for m, n, k, w, s in rows
@@ -201,7 +212,7 @@ def matmul_configs(rows, hook=None):
     key=["M", "N", "K"],
 )
 @triton.jit
-def _matmul(a, b, c, M, N, K, BM: tl.constexpr, BN: tl.constexpr, BK: tl.constexpr):
+def _matmul(a, b, c, bias, M, N, K, BM: tl.constexpr, BN: tl.constexpr, BK: tl.constexpr):
     tm, tn = _grouped_tile(tl.program_id(0), tl.cdiv(M, BM), tl.cdiv(N, BN))
     m = tm * BM + tl.arange(0, BM)[:, None]
     n = tn * BN + tl.arange(0, BN)[None, :]
@@ -215,12 +226,15 @@ def _matmul(a, b, c, M, N, K, BM: tl.constexpr, BN: tl.constexpr, BK: tl.constex
         acc = tl.dot(left, right, acc)
         pa += BK
         pb += BK * N
+    if bias is not None:
+        acc = _gelu(acc + tl.load(bias + n, n < N))
     tl.store(c + m * N + n, acc, (m < M) & (n < N))
 
 
-def matmul(a, b, c):
+def matmul(a, b, c, bias=None):
+    """With a bias, it gives gelu(a b + bias)."""
     (M, K), N = a.shape, b.shape[1]
-    _matmul[lambda t: (triton.cdiv(M, t["BM"]) * triton.cdiv(N, t["BN"]),)](a, b, c, M, N, K)
+    _matmul[lambda t: (triton.cdiv(M, t["BM"]) * triton.cdiv(N, t["BN"]),)](a, b, c, bias, M, N, K)
     return c
 
 
@@ -238,7 +252,7 @@ def _set_matmul_boxes(t):
     key=["M", "N", "K"],
 )
 @triton.jit
-def _matmul_tma(a, b, c, M, N, K, SMS: tl.constexpr, BM: tl.constexpr, BN: tl.constexpr, BK: tl.constexpr):
+def _matmul_tma(a, b, c, bias, M, N, K, SMS: tl.constexpr, BM: tl.constexpr, BN: tl.constexpr, BK: tl.constexpr):
     tiles_m = tl.cdiv(M, BM)
     tiles_n = tl.cdiv(N, BN)
     for t in tl.range(tl.program_id(0), tiles_m * tiles_n, SMS, flatten=True):
@@ -246,14 +260,19 @@ def _matmul_tma(a, b, c, M, N, K, SMS: tl.constexpr, BM: tl.constexpr, BN: tl.co
         acc = tl.zeros((BM, BN), tl.float32)
         for step in range(tl.cdiv(K, BK)):
             acc = tl.dot(a.load([tm * BM, step * BK]), b.load([step * BK, tn * BN]), acc)
+        if bias is not None:
+            n = tn * BN + tl.arange(0, BN)[None, :]
+            acc = _gelu(acc + tl.load(bias + n, n < N))
         c.store([tm * BM, tn * BN], acc.to(tl.float16))
 
 
-def matmul_tma(a, b, c):
+def matmul_tma(a, b, c, bias=None):
     (M, K), N = a.shape, b.shape[1]
     sms = sm_count()
     da, db, dc = (TensorDescriptor.from_tensor(t, [1, 1]) for t in (a, b, c))
-    _matmul_tma[lambda t: (min(sms, triton.cdiv(M, t["BM"]) * triton.cdiv(N, t["BN"])),)](da, db, dc, M, N, K, sms)
+    _matmul_tma[lambda t: (min(sms, triton.cdiv(M, t["BM"]) * triton.cdiv(N, t["BN"])),)](
+        da, db, dc, bias, M, N, K, sms
+    )
     return c
 
 

@@ -30,6 +30,7 @@ class Settings:
     tuned_only: bool
     jobs: int
     patience: float  # Seconds that one step may take.
+    without: tuple[str, ...] = ()  # The opponents whose names start with one of these are skipped.
 
 
 def make_case(name: str) -> Case:
@@ -41,7 +42,11 @@ def make_case(name: str) -> Case:
 
 def contenders(case: Case, settings: Settings) -> dict[str, Call]:
     skipped = case.slow_to_build if settings.quick else set()
-    everyone = {name: call for name, call in case.opponents.items() if name not in skipped}
+    everyone = {
+        name: call
+        for name, call in case.opponents.items()
+        if name not in skipped and not name.startswith(settings.without)
+    }
     for arch in settings.archs:
         for tuned in (True,) if settings.tuned_only else (False, True):
             everyone[tile_name(arch, tuned)] = TileContender(case.sample, arch, tuned)

@@ -67,12 +67,13 @@ def test_each_kind_of_case_agrees_with_its_sample():
     suite, contest = needing_pytorch("suite"), needing_pytorch("contest")
     by_length = [suite.add, suite.swiglu, suite.total]
     by_rows = [suite.softmax, suite.layernorm, suite.rmsnorm, suite.cross_entropy, suite.transpose, suite.gemv]
-    products = [suite.matmul, suite.matmul_i8, suite.matmul_w4]
+    products = [suite.matmul, suite.matmul_gelu, suite.matmul_gather, suite.matmul_i8, suite.matmul_w4]
     cases = [
         make(*sizes)
         for makers, sizes in [(by_length, [99]), (by_rows, [5, 99]), (products, [5, 8, 256])]
         for make in makers
     ]
+    cases += [suite.matmul_batched(2, 5, 9, 7), suite.attention_window(1, 2, 9, 4)]
     for case in [*cases, suite.matmul(5, 9, 7, pointers=True), suite.attention(1, 2, 9, 64, causal=True)]:
         contender = contest.TileContender(case.sample, "native", tune=False)
         (contender.kernel,) = tilec.load(contender.file, interpret=True)

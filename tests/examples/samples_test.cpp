@@ -140,6 +140,34 @@ TEST_CASE("the matrix products") {
   }
 }
 
+TEST_CASE("the products with an epilogue, batches and gathered rows") {
+  constexpr int64_t m = 13;
+  constexpr int64_t n = 24;
+  constexpr int64_t k = 72;
+  const Tensor a = random_tensor({m, k});
+  const Tensor b = random_tensor({k, n});
+  const Tensor c = {{m, n}, product(a, b)};
+  const Tensor bias = random_tensor({n});
+  const Values activated = tabulate(m, n, [&](int64_t i, int64_t j) {
+    const double x = c(i, j) + bias(j);
+    return x / 2 * (1 + std::tanh(std::sqrt(2 / M_PI) * (x + 0.044715 * x * x * x)));
+  });
+  sample("matmul_gelu").with("a", a).with("b", b).with("bias", bias).expect("c", activated, f16_tolerance).check();
+
+  const Tensor rows = {{5}, {12, 0, m, 12, -1}};
+  const Values picked = tabulate(5, n, [&](int64_t i, int64_t j) {
+    return rows(i) < 0 || rows(i) >= m ? 0 : c(static_cast<int64_t>(rows(i)), j);
+  });
+  sample("matmul_gather").with("a", a).with("rows", rows).with("b", b).expect("c", picked, f16_tolerance).check();
+
+  const Tensor left = random_tensor({2, m, k});
+  const Tensor right = random_tensor({2, n, k});
+  const Values batches = tabulate(2 * m, n, [&](int64_t i, int64_t j) {
+    return sum_of(k, [&](int64_t at) { return left(i, at) * right(i / m * n + j, at); });
+  });
+  sample("matmul_batched").with("a", left).with("b", right).expect("c", batches, f16_tolerance).check();
+}
+
 TEST_CASE("the quantised products") {
   constexpr int64_t m = 5;
   constexpr int64_t n = 9;
@@ -154,6 +182,15 @@ TEST_CASE("the quantised products") {
   const Tensor b8 = whole(b, 64, 0);
   const Tensor columns = {{k, n}, tabulate(k, n, [&](int64_t i, int64_t j) { return b8(j, i); })};
   sample("matmul_i8").with("a", a8).with("b", b8).expect("c", product(a8, columns)).check();
+
+  const Tensor a4 = whole(a, 4, 0);
+  const Tensor b4 = whole(b, 4, 0);
+  const Tensor halves = {{k, n}, tabulate(k, n, [&](int64_t i, int64_t j) { return b4(j, i) / 2; })};
+  sample("matmul_fp8", {"scale=0.5"})
+      .with("a", a4)
+      .with("b", b4)
+      .expect("c", product(a4, halves), f16_tolerance)
+      .check();
 
   const Tensor w = whole(b, 4, 8);
   const Tensor scales = random_tensor({n, 2});
@@ -200,6 +237,30 @@ TEST_CASE("attention") {
           .check();
     }
   }
+}
+
+TEST_CASE("attention in a window, with capped scores") {
+  constexpr int64_t length = 150;
+  constexpr int64_t depth = 128;
+  constexpr int64_t window = 70;
+  const Tensor q = random_tensor({1, 1, length, depth});
+  const Tensor k = random_tensor(q.shape);
+  const Tensor v = random_tensor(q.shape);
+  Values out;
+  for (int64_t row = 0; row < length; ++row) {
+    const Values shares = softmax(tabulate(std::min(row + 1, window), [&](int64_t back) {
+      return 2 * std::tanh(0.125 * sum_of(depth, [&](int64_t d) { return q(row, d) * k(row - back, d); }) / 2);
+    }));
+    for (int64_t d = 0; d < depth; ++d) {
+      out.push_back(sum_of(std::ssize(shares), [&](int64_t back) { return shares[back] * v(row - back, d); }));
+    }
+  }
+  sample("attention_window", {"scale=0.125", "cap=2", set("window", window)})
+      .with("q", q)
+      .with("k", k)
+      .with("v", v)
+      .expect("out", out, 2 * f16_tolerance)
+      .check();
 }
 
 }  // namespace
