@@ -34,6 +34,20 @@ def test_ratios_and_targets():
     assert "| none ran | 200 | 100 | 0.9x of matmul-4096: missed, 0.50x |" in text
 
 
+def test_the_library_table_says_where_each_win_is_from():
+    report = importlib.import_module("report")
+    results = {
+        "library-a": report.Result("GB/s", 1, {"A": 40, "B": 50, "tilec native": 10}, move_more_bytes=["A"]),
+        "library-b": report.Result("GB/s", 1, {"A": 90, "B": 80, "tilec native": 20}, move_more_bytes=["A"]),
+        "library-c": report.Result("GB/s", 1, {"A": 10, "tilec native": 20}),
+    }
+    text = report.markdown(report.Race("GPU", "race", ["native"], results))
+    assert "| a | A | 40 | 10 | 4.00x | bytes saved |" in text
+    assert "| b | B | 80 | 20 | 4.00x | compute |" in text
+    assert "| c | A | 10 | 20 | 0.50x, misses 1.0x |  |" in text
+    assert "| geometric mean of 3 |  |  |  | 2.00x |  |" in text
+
+
 def test_one_wrong_element_in_millions_is_caught():
     contest = needing_pytorch("contest")
     reference = contest.torch.ones(1 << 22)
