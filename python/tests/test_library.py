@@ -182,8 +182,9 @@ def test_grouped_matmul(t: Setting) -> None:
     t.expect(y, np.einsum("mk,mnk->mn", x.values, w.values.repeat(rows, axis=0)))
 
 
-def attention(q: np.ndarray, k: np.ndarray, v: np.ndarray, dout: np.ndarray, causal: bool) -> list[np.ndarray]:
+def attention(*tensors: np.ndarray, causal: bool) -> list[np.ndarray]:
     """out, lse, dq, dk and dv of one sequence, whose tensors are [head, position, D]."""
+    q, k, v, dout = tensors
     (heads, m, dim), (groups, n, _) = q.shape, k.shape
     k, v = k.repeat(heads // groups, axis=0), v.repeat(heads // groups, axis=0)
     s = np.where(np.tri(m, n, n - m if causal else n, dtype=bool), q @ k.swapaxes(1, 2) / dim**0.5, -np.inf)
@@ -270,7 +271,8 @@ def layer_norm(x: np.ndarray, weight: np.ndarray, bias: np.ndarray) -> np.ndarra
 @on("bf16", "sm_90")
 def test_layer_norm(t: Setting) -> None:
     x, weight, bias, dy = t.random(5, 37), t.random(37), t.random(37), t.random(5, 37)
-    y, dx, dweight, dbias, mean, rstd = t.blank(5, 37), t.blank(5, 37), t.blank(37), t.blank(37), *blank_f32(2, 5)
+    y, dx, dweight, dbias = t.blank(5, 37), t.blank(5, 37), t.blank(37), t.blank(37)
+    mean, rstd = blank_f32(2, 5)
     t.kernels("norm").layer_norm(x, weight, bias, y, mean, rstd, EPS)
     t.kernels("norm").layer_norm_backward(x, weight, mean, rstd, dy, dx, dweight, dbias)
     inputs = [x.values, weight.values, bias.values]
