@@ -51,7 +51,7 @@ void Specialization::open_on_gpu(const Source& source) {
 void Specialization::generate(const Source& source, const Target& target) {
   outline_ = &unit_->outline(target);
   require_clean(*unit_);
-  code_ = lower_plan(*unit_, *outline_, {.debug = source.options().debug});
+  code_ = lower_plan(*unit_, *outline_, {.debug = source.options().debug, .for_tuning = device_ != host_device});
   require_clean(*unit_);
 }
 

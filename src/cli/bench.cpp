@@ -168,7 +168,9 @@ class Bench final : public SweepCommand {
     std::vector<std::string> notes;
     require(inputs.make(instance, filling(), values, notes));
     for (const std::string& note : notes) unit.diagnostics().report({.severity = Severity::Note, .message = note});
-    Session session(unit, outline, where);
+    SessionOptions thorough = where;
+    thorough.for_tuning = true;
+    Session session(unit, outline, thorough);
     Timing timing;
     require_clean(unit, session.want(inputs.entry(), values));
     require_clean(unit, session.compile());

@@ -90,6 +90,8 @@ CompiledKernel describe(const lower::ThreadKernel& lowered, const ir::Kernel& ke
   CompiledKernel result{
       .body = emit::print_statements(lowered.body), .knobs = context.knobs, .remarks = std::move(context.remarks)};
   result.call = {std::move(context.guards), kernel.grid, lowered.threads, static_cast<int>(lowered.shared_bytes), {}};
+  if (lowered.programs_per_block > 1)
+    result.call.grid = {Expr::apply(ExprOp::CeilDiv, {passes::program_count(kernel), lowered.programs_per_block})};
   for (const lower::Parameter& parameter : lowered.parameters) {
     result.parameters.push_back(parameter.type + " " + parameter.name);
     result.call.args.push_back(parameter.arg);

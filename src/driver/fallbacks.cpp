@@ -4,6 +4,7 @@
 
 #include "passes/facts.h"
 #include "passes/repack.h"
+#include "passes/skew_rows.h"
 
 namespace tile {
 namespace {
@@ -40,12 +41,24 @@ void add_transposed(const ir::Kernel& kernel, const Sources& sources, KernelOpti
   }
 }
 
+void add_skewed(const ir::Kernel& kernel, const Sources& sources, const KernelOptions& options,
+                std::vector<Fallback>& all) {
+  const std::optional<passes::SkewedRows> skewed = passes::skew_rows(kernel);
+  Diagnostic misfit;
+  std::optional<CompiledKernel> compiled =
+      skewed ? compile_kernel(skewed->kernel, sources, options, misfit) : std::nullopt;
+  if (!skewed || !compiled) return;
+  compiled->call.guards.insert(compiled->call.guards.end(), skewed->guards.begin(), skewed->guards.end());
+  all.push_back({"skewed", {}, {std::move(*compiled)}});
+}
+
 /// What the general variant does, but with 32-bit indices, which halves the instructions spent on addresses and masks.
 /// Rows are often misaligned, and a vector's start seldom is.
 void add_misaligned(const ir::Kernel& kernel, const Sources& sources, const KernelOptions& options,
                     std::vector<Fallback>& all) {
   const auto has_rows = [](const Param& param) { return param.shape.size() >= 2; };
   if (std::none_of(kernel.signature.params.begin(), kernel.signature.params.end(), has_rows)) return;
+  add_skewed(kernel, sources, options, all);
   Diagnostic misfit;
   std::optional<CompiledKernel> compiled = compile_kernel(kernel, sources, options, misfit);
   if (compiled) all.push_back({"misaligned", {}, {std::move(*compiled)}});

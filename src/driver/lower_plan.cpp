@@ -6,6 +6,7 @@
 #include <map>
 #include <utility>
 
+#include "driver/alternatives.h"
 #include "driver/compile_kernel.h"
 #include "driver/fallbacks.h"
 #include "driver/kernel_hash.h"
@@ -21,11 +22,15 @@ struct Job {
   int candidate = 0;
   bool general = false;
   std::optional<CompiledKernel> kernel;
-  std::vector<Fallback> fallbacks;  ///< They go before a general variant.
+  std::vector<Fallback> fallbacks;     ///< They go before a general variant.
+  std::optional<Fallback> split;       ///< It stands for a fast variant.
+  std::vector<Fallback> alternatives;  ///< They go after a fast variant.
   Diagnostic misfit;
   Diagnostics diagnostics;
   std::string dump;
 };
+
+enum class Role : uint8_t { Own, Alternative, Fallback };
 
 /// The candidates of one instance that have the same requirements. Any of them can stand in for the others.
 using Peers = std::vector<int>;
@@ -37,6 +42,7 @@ class Lowering {
 
   std::optional<emit::Code> run() {
     std::vector<Peers> groups = group_peers();
+    for (const Peers& group : groups) leaders_.insert(group.front());
     drop_broken_instances(groups);
     if (options_.first_only) {
       compile_until_one_fits(groups, false);
@@ -161,7 +167,24 @@ class Lowering {
                                 job.general,         options_.debug,
                                 options_.dump_after, [&job](std::string_view text) { job.dump += text; }};
     job.kernel = compile_kernel(*kernel, unit_.sources(), options, job.misfit);
-    if (job.general && job.kernel) job.fallbacks = compile_fallbacks(*kernel, unit_.sources(), options);
+    if (!job.kernel) return;
+    if (job.general) {
+      job.fallbacks = compile_fallbacks(*kernel, unit_.sources(), options);
+      return;
+    }
+    if (candidate.knobs.split > 1) job.split = compile_named_split(*kernel, unit_.sources(), options);
+    const bool leads = leaders_.contains(job.candidate);
+    if (options_.first_only || (!leads && !may_win(job.candidate))) return;
+    if (!job.split) job.alternatives = compile_alternatives(*kernel, *job.kernel, unit_.sources(), options);
+    if (!leads && !job.kernel->call.guards.empty())
+      job.fallbacks = compile_fallbacks(*kernel, unit_.sources(), options);
+  }
+
+  bool may_win(int candidate) const {
+    const std::vector<plan::Winner>& winners = outline_.plan.instances[at(candidate).instance].winners;
+    return options_.for_tuning || std::any_of(winners.begin(), winners.end(), [&](const plan::Winner& winner) {
+             return candidate_of(winner.candidate) == variant_of(candidate).candidate;
+           });
   }
 
   void report_misfits(const std::vector<Peers>& guarded) {
@@ -210,8 +233,17 @@ class Lowering {
     for (const Outline::Candidate& candidate : outline_.candidates)
       code.plan.instances[candidate.instance].variants.clear();
     for (Job* job : order) {
-      for (const Fallback& fallback : job->fallbacks) add_variant(code, *job, fallback);
-      add_variant(code, *job, {"", {}, {*job->kernel}});
+      for (const Fallback& fallback : job->general ? job->fallbacks : std::vector<Fallback>())
+        add_variant(code, *job, fallback, Role::Fallback);
+      if (job->split) add_variant(code, *job, *job->split);
+      if (!job->split || job->kernel->call.guards.empty()) add_variant(code, *job, {"", {}, {*job->kernel}});
+      for (const Fallback& alternative : job->alternatives) {
+        if (is_new(*job, alternative)) add_variant(code, *job, alternative, Role::Alternative);
+      }
+    }
+    for (const Job* job : order) {  // Last, so that only tuning or the cost model prefers them to the leader's.
+      if (job->general || fits(job->candidate, true)) continue;
+      for (const Fallback& fallback : job->fallbacks) add_variant(code, *job, fallback, Role::Fallback);
     }
     parallel_for(code.plan.instances.size(), [&](size_t index) {
       plan::Instance& instance = code.plan.instances[index];
@@ -220,11 +252,20 @@ class Lowering {
     return code;
   }
 
-  void add_variant(emit::Code& code, const Job& job, const Fallback& parts) {
+  /// Candidates that differ only in what an alternative changes give it once.
+  bool is_new(const Job& job, const Fallback& alternative) {
+    plan::Variant variant = variant_of(job.candidate);
+    variant.candidate.clear();
+    const std::string place = describe(outline_.plan.instances[at(job.candidate).instance], variant);
+    return alternatives_.emplace(at(job.candidate).instance, place + alternative.kernels[0].body).second;
+  }
+
+  void add_variant(emit::Code& code, const Job& job, const Fallback& parts, Role role = Role::Own) {
     plan::Instance& instance = code.plan.instances[at(job.candidate).instance];
     plan::Variant variant = variant_of(job.candidate);
-    variant.general = job.general;
-    variant.remedy = parts.remedy;
+    variant.general = job.general || role == Role::Fallback;
+    if (role == Role::Alternative) variant.candidate = alternative_label(variant.candidate, parts.remedy);
+    if (role == Role::Fallback) variant.remedy = parts.remedy;
     variant.temps = parts.temps;
     variant.steps.clear();
     for (const CompiledKernel& compiled : parts.kernels) {
@@ -264,8 +305,10 @@ class Lowering {
   const Outline& outline_;
   const LowerOptions& options_;
   std::atomic<bool> failed_;  // The other bodies are still checked, but none is worth compiling.
+  std::set<int> leaders_;     // The first of each group of peers.
   std::map<std::pair<int, bool>, Job> jobs_;
   std::map<std::string, int> kernel_numbers_;
+  std::set<std::pair<int, std::string>> alternatives_;
 };
 
 }  // namespace

@@ -23,6 +23,8 @@ struct LowerOptions {
   std::string dump_after;
   std::function<void(std::string_view)> dump;
   KernelObserver observe;
+  /// Gives every candidate its alternatives and fallbacks. Otherwise only the first, and baked winners, have them.
+  bool for_tuning = false;
 };
 
 /// Each candidate that fits gets a fast variant. Where that has guards, the first candidate with the same requirements

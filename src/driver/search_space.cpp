@@ -6,6 +6,7 @@
 #include <map>
 #include <tuple>
 
+#include "driver/alternatives.h"
 #include "driver/compile_kernel.h"
 #include "driver/kernel_hash.h"
 #include "driver/parallel.h"
@@ -170,7 +171,7 @@ class Baker {
     const tuning::Subject& subject = result.subject;
     for (const tuning::Trial& trial : result.trials) {
       if (wrong_.contains(trial.candidate)) continue;
-      if (const std::optional<Revision> revision = find_revision(trial.candidate, subject.size_class)) {
+      if (const std::optional<Revision> revision = find_revision(candidate_of(trial.candidate), subject.size_class)) {
         kept.insert(*revision);
         winners_.push_back({trial.candidate, subject.gpu, subject.key, subject.size_class, subject.general});
         if (subject.gpu == tuning::emulator_name)

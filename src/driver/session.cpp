@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "driver/alternatives.h"
 #include "tile/core/concat.h"
 
 namespace tile {
@@ -80,7 +81,9 @@ Status Session::compile(bool first_only) {
     machine_ = open_interpreter(unit_, outline_, options_.hooks);
     return {};
   }
-  code_ = lower_plan(unit_, outline_, {wanted_, first_only, options_.debug});
+  code_ = lower_plan(
+      unit_, outline_,
+      {.candidates = wanted_, .first_only = first_only, .debug = options_.debug, .for_tuning = options_.for_tuning});
   if (!code_) return {Status::Code::Failed, concat(unit_.path(), " has errors")};
   if (options_.edit) std::for_each(code_->kernels.begin(), code_->kernels.end(), options_.edit);
   if (options_.place == Place::Emulator) return open_emulator(*code_, options_.hooks, machine_, workload_);
@@ -100,7 +103,7 @@ Status Session::routes(int entry, const HostValues& values, std::vector<Route>& 
     for (const auto& [instance, variant] : rehearsal.variants) {
       route.name += concat(route.name.empty() ? "" : "; ", describe(*instance, *variant));
       route.general |= variant->general;
-      if (!variant->candidate.empty()) route.candidates.push_back(variant->candidate);
+      if (!candidate_of(variant->candidate).empty()) route.candidates.push_back(candidate_of(variant->candidate));
     }
   }
   return {};

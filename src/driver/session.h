@@ -26,6 +26,7 @@ struct SessionOptions {
       narrowing;  ///< Of the candidates that tune these names, only those with one of these values.
   MachineHooks hooks;
   std::function<void(emit::Kernel&)> edit;  ///< May change each kernel's CUDA before it is built.
+  bool for_tuning = false;                  ///< As in `LowerOptions`.
 };
 
 bool is_narrowed_away(const sema::Candidate& candidate, const std::vector<sema::Binding>& narrowing);

@@ -53,7 +53,9 @@ class Search {
     const VariantPicker note = [&](const Situation& situation) {
       for (const plan::Variant* variant : field(situation)) {
         if (seen.insert(variant).second) entrants_.push_back({number_of(situation), variant});
-        if (const std::optional<int> kernel = only_kernel(*variant)) all.kernels.push_back(*kernel);
+        for (const plan::Step& step : variant->steps) {
+          if (const auto* launch = std::get_if<plan::KernelStep>(&step)) all.kernels.push_back(launch->kernel);
+        }
       }
       const bool is_kernel = !session_.outline().instances[number_of(situation)]->candidates.empty();
       if (is_kernel && situation.instance.hash.empty())
@@ -123,7 +125,9 @@ Status tune(Unit& unit, const SessionOptions& where, const Inputs& inputs, const
   Session written(unit, where);
   TILE_TRY(written.want(inputs.entry(), values));
   const Outline wider = with_neighbours(unit, written.outline(), written.wanted());
-  Session session(unit, wider, where);
+  SessionOptions thorough = where;
+  thorough.for_tuning = true;
+  Session session(unit, wider, thorough);
   return Search(unit, session, inputs, options, report).run(values);
 }
 

@@ -36,6 +36,7 @@ std::string leaf(const Expr::Node& node, const Signature& signature) {
     case ExprOp::Stride: return fmt::format("stride({}, {})", signature.params[node.value].name, node.axis);
     case ExprOp::Address: return fmt::format("address({})", signature.params[node.value].name);
     case ExprOp::Given: return fmt::format("given({})", signature.params[node.value].name);
+    case ExprOp::Multiprocessors: return "multiprocessors()";
     default: return signature.params[node.value].name;
   }
 }

@@ -11,6 +11,7 @@ struct ProductShape {
   int n = 0;
   int k = 1;
   int element_bits = 0;
+  int run = 0;  ///< If set, each thread takes this many neighbours along the summed axis, whose order is free.
 
   bool uses_tensor_cores() const { return m != 0; }
 };

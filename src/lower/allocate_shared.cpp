@@ -9,6 +9,7 @@ using Kind = Statement::Kind;
 
 /// Swizzles assume that a buffer starts on the first bank.
 constexpr int64_t alignment = 128;
+constexpr size_t most_kept_apart = 8;
 
 struct Lifetime {
   int begin = 0;
@@ -40,6 +41,12 @@ void allocate_shared(ThreadKernel& kernel) {
   std::vector<int> touched;
   int clock = 0;
   find_lifetimes(kernel.body, clock, lifetimes, touched);
+
+  // Reductions that each keep their own few bytes need not wait for each other's readers.
+  const auto is_tiny = [](const SharedBuffer& buffer) { return buffer.bytes <= alignment; };
+  if (kernel.buffers.size() <= most_kept_apart && std::all_of(kernel.buffers.begin(), kernel.buffers.end(), is_tiny)) {
+    for (Lifetime& lifetime : lifetimes) lifetime.end = clock;
+  }
 
   std::vector<int> live;  // In order of offset.
   for (int id = 0; id < std::ssize(kernel.buffers); ++id) {

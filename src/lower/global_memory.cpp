@@ -6,6 +6,7 @@
 
 #include "lower/address.h"
 #include "lower/mask.h"
+#include "lower/next_trip.h"
 #include "lower/shared_memory.h"
 #include "passes/coalescing.h"
 #include "passes/frames.h"
@@ -38,7 +39,7 @@ class Access {
     frame_ = led_by(frame_, vector_);
   }
 
-  void load() {
+  void load(const std::optional<NextTrip>& next) {
     touch(Touch::Mode::Read);
     const std::string name = lowering_.name_of(op_.result(), base().text() + (shape_.empty() ? "_value" : "_tile"));
     if (shape_.empty()) {
@@ -47,6 +48,7 @@ class Access {
     }
     const Registers result = plan_.aligned || vector_.empty() ? load_aligned(name) : load_realigned(name);
     lowering_.registers[op_.result()] = result;
+    if (next) prefetch(*next);
     report("load");
   }
 
@@ -165,28 +167,74 @@ class Access {
     const Op& other = lowering_.kernel.def(op_.data());
     const bool fills_zeros = other.kind == OpKind::Const && other.attrs.bits == 0;
     Registers result = Registers::declare(out_, name, dtype_, frame_, fills_zeros);
-    if (!fills_zeros) lowering_.copy_into(result, op_.data(), shape_);
+    if (!fills_zeros && op_.attrs.bits == 0) lowering_.copy_into(result, op_.data(), shape_);
     const std::string how = fmt::format("load_global<{}{}>", width(), cache(", "));
-    transfer(
-        [&](const Point& point) {
-          out_.call(primitive(how, dtype_, {result.array, result.index(point), addresses_.address(point)}));
+    const Move load_vector = [&](const Point& point) {
+      out_.call(primitive(how, dtype_, {result.array, result.index(point), addresses_.address(point)}));
+    };
+    // Where the lanes that are skipped may hold anything, a cut vector needs no care unless the tensor ends in it.
+    const bool may_overread = op_.attrs.bits != 0 && !vector_.empty() && !cache("").empty();
+    out_.branch(
+        may_overread ? out_.let("is_inside", binary("<", last_offset({}), end_offset())) : truth(false),
+        [&] {
+          for_each_vector([&](const Point& point) {
+            out_.branch(mask_.somewhere(origin_.plus(point), vector_), [&] { load_vector(point); });
+          });
         },
-        [&](const Point& point) { result.set(out_, point, load_one(point)); });
+        [&] { transfer(load_vector, [&](const Point& point) { result.set(out_, point, load_one(point)); }); });
+    return result;
+  }
+
+  Code end_offset() const { return lowering_.interface.end_offset(op_.attrs.param); }
+  Step along_axis() const { return layout::combined(layout::axis_steps(shape_, plan_.axis)); }
+
+  /// Of the last element that this thread holds in the row of `point`.
+  Code last_offset(const Point& point) const {
+    return addresses_.offset(point.moved(layout::combined(frame_.registers) & along_axis()));
+  }
+
+  /// Whether the aligned chunks around the elements from `first` to `last` lie within the tensor.
+  Code has_margins(const Code& first, const Code& last) const {
+    return both(binary("<=", lowering_.interface.lowest_offset(op_.attrs.param) + integer(width() - 1), first),
+                binary("<=", last, end_offset() - integer(width())));
+  }
+
+  void prefetch(const NextTrip& next) {
+    const Code distance = is_nibble() ? binary(">>", next.distance, integer(1)) : next.distance;
+    out_.branch(next.is_whole, [&] {
+      for_each_vector([&](const Point& point) {
+        const Code address(Code::Kind::Binary, dtype_, "+", {addresses_.address(point), distance});
+        out_.call(primitive("prefetch", dtype_, {address}));
+      });
+    });
+  }
+
+  Registers load_realigned(const std::string& name) {
+    Registers result = Registers::declare(out_, name, dtype_, frame_);
+    const std::string how = fmt::format("load_unaligned<{}{}>", width(), cache(", "));
+    Code is_plain = mask_.remaining().is_empty() ? mask_.interior() : truth(false);
+    if (is_plain.constant() != 0) {
+      is_plain = out_.var("is_plain", is_plain);
+      for_each(out_, {}, layout::without(frame_.registers, along_axis()), "r", [&](const Point& row) {
+        out_.assign(is_plain, both(is_plain, has_margins(addresses_.offset(row), last_offset(row))));
+      });
+    }
+    const Move load_vector = [&](const Point& point) {
+      out_.call(primitive(how, dtype_, {result.array, result.index(point), addresses_.address(point)}));
+    };
+    out_.branch(
+        is_plain, [&] { for_each_vector(load_vector); }, [&] { load_realigned_edge(result, how); });
     return result;
   }
 
   /// First loads every vector whose aligned chunks lie within the tensor, and then mends those that were cut or left
   /// out. Where nothing writes the tensor, a vector is loaded even if only its first lane is wanted.
-  Registers load_realigned(const std::string& name) {
-    Registers result = Registers::declare(out_, name, dtype_, frame_);
+  void load_realigned_edge(const Registers& result, const std::string& how) {
     const Steps others = layout::without(frame_.registers, layout::combined(vector_));
     const Registers loaded = Registers::declare(out_, "is_loaded", DType::Bool, {others, frame_.threads});
-    const std::string how = fmt::format("load_unaligned<{}{}>", width(), cache(", "));
     for_each_vector([&](const Point& point) {
       const Code first = out_.let("first", addresses_.offset(point));
-      const Code inside =
-          both(binary("<=", lowering_.interface.lowest_offset(op_.attrs.param) + integer(width() - 1), first),
-               binary("<=", first, lowering_.interface.end_offset(op_.attrs.param) - integer(2 * width() - 1)));
+      const Code inside = has_margins(first, first + integer(width() - 1));
       loaded.set(out_, point,
                  both(mask_.throughout(origin_.plus(point), cache("").empty() ? vector_ : Steps{}), inside));
       out_.call(
@@ -202,7 +250,6 @@ class Access {
         });
       });
     });
-    return result;
   }
 
   /// For a vector with some lane that is wanted, whether it can move as one.
@@ -255,7 +302,7 @@ class Access {
 
 }  // namespace
 
-void lower_load(Lowering& lowering, ir::OpId load) { Access(lowering, load).load(); }
+void lower_load(Lowering& lowering, ir::OpId load) { Access(lowering, load).load(find_next_trip(lowering, load)); }
 
 void lower_store(Lowering& lowering, ir::OpId store) { Access(lowering, store).store(); }
 

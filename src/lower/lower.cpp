@@ -10,6 +10,7 @@
 #include "lower/global_memory.h"
 #include "lower/grid.h"
 #include "lower/mask.h"
+#include "lower/pack_programs.h"
 #include "lower/place_barriers.h"
 #include "lower/products.h"
 #include "lower/reductions.h"
@@ -289,9 +290,10 @@ ThreadKernel lower(const ir::Kernel& kernel, passes::PassContext& context, const
   Lowering lowering(kernel, context, result);
   lower_grid(lowering);
   StatementLowerer(lowering, sources).lower_region(kernel.body);
-  lowering.interface.finish();
   allocate_shared(result);
   place_barriers(result);  // After allocation: buffers that share bytes conflict too.
+  pack_programs(lowering, result);
+  lowering.interface.finish();
   tidy(result);
   return result;
 }

@@ -82,6 +82,7 @@ struct ThreadKernel {
   std::vector<SharedBuffer> buffers;
   Statements body;
   int threads = 0;
+  int programs_per_block = 1;
   int64_t shared_bytes = 0;
 };
 

@@ -99,7 +99,7 @@ class AlignmentFinder {
     if (has_rows && param.shape[inner].nodes().size() == 1 && param.shape[inner].nodes()[0].op == ExprOp::Int) {
       plan.width = static_cast<int>(std::gcd<int64_t>(plan.width, param.shape[inner].nodes()[0].value));
     }
-    plan.aligned = plan.width == 1 || guard_alignment(op, inner, plan);
+    plan.aligned = plan.width == 1 || op.attrs.bits != 0 || guard_alignment(op, inner, plan);
     plan.has_zero_padding = plan.aligned && is_cut_only_by_padding(op, plan.axis);
     // Realigning reads past the vector, which only a tensor's extents can show to be safe.
     if (!plan.aligned && (param.kind == ParamKind::Pointer || bit_width(param.dtype) < 8)) plan = {plan.axis};

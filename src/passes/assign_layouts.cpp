@@ -77,7 +77,9 @@ class LayoutAssigner {
   Layout preferred(OpId id) const {
     const ir::Shape shape = frame_shape(kernel_, kernel_[id]);
     if (!kernel_[id].is_access()) return plain(shape);
-    return layout::blocked(shape, schedule_.accesses[id].axis, schedule_.accesses[id].width, warps_);
+    // A misaligned vector is stored in pieces, each of which costs a whole sector. Single elements lie side by side.
+    const AccessPlan& plan = schedule_.accesses[id];
+    return layout::blocked(shape, plan.axis, plan.aligned || kernel_[id].kind == OpKind::Load ? plan.width : 1, warps_);
   }
 
   /// How many bits of consecutive memory a thread's vector takes, and how many a warp covers from there.

@@ -66,6 +66,13 @@ int stride_argument(const ir::Kernel& kernel, const Facts& facts, ValueId offset
 
 }  // namespace
 
+Expr program_count(const ir::Kernel& kernel) {
+  Expr programs = kernel.grid.empty() ? 1 : kernel.grid[0];
+  for (size_t axis = 1; axis < kernel.grid.size(); ++axis)
+    programs = Expr::apply(ExprOp::Mul, {programs, kernel.grid[axis]});
+  return programs;
+}
+
 void assume_narrow_indices(const ir::Kernel& kernel, PassContext& context) {
   context.assumptions.narrow = true;
   context.assumptions.narrow_args = index_arguments(kernel);
@@ -79,11 +86,7 @@ void assume_narrow_indices(const ir::Kernel& kernel, PassContext& context) {
   }
   for (const int param : context.assumptions.narrow_args)
     context.require_narrow(Expr::leaf(ExprOp::Scalar, param), true);
-  if (kernel.grid.empty()) return;
-  Expr programs = kernel.grid[0];
-  for (size_t axis = 1; axis < kernel.grid.size(); ++axis)
-    programs = Expr::apply(ExprOp::Mul, {programs, kernel.grid[axis]});
-  context.require_narrow(programs, false);
+  if (!kernel.grid.empty()) context.require_narrow(program_count(kernel), false);
 }
 
 void assume_unit_strides(ir::Kernel& kernel, PassContext& context) {

@@ -5,6 +5,8 @@
 
 namespace tile::passes {
 
+Expr program_count(const ir::Kernel& kernel);
+
 /// Assumes that dimensions, the grid, and the scalars that indices are made of are small enough for 32-bit indices.
 void assume_narrow_indices(const ir::Kernel& kernel, PassContext& context);
 

@@ -73,14 +73,6 @@ ir::Kernel copy_kernel(const ir::Kernel& original, Signature signature, int from
   return kernel;
 }
 
-std::string unused_name(const Signature& signature, std::string name) {
-  const auto has_it = [&](const Param& param) { return param.name == name; };
-  while (std::any_of(signature.params.begin(), signature.params.end(), has_it) ||
-         std::count(signature.dims.begin(), signature.dims.end(), name) > 0)
-    name += '2';
-  return name;
-}
-
 Expr largest_stride(const Param& temp) {
   Expr stride = temp.shape.back();
   for (size_t axis = 1; axis + 1 < temp.shape.size(); ++axis)
@@ -89,6 +81,14 @@ Expr largest_stride(const Param& temp) {
 }
 
 }  // namespace
+
+std::string unused_name(const Signature& signature, std::string name) {
+  const auto has_it = [&](const Param& param) { return param.name == name; };
+  while (std::any_of(signature.params.begin(), signature.params.end(), has_it) ||
+         std::count(signature.dims.begin(), signature.dims.end(), name) > 0)
+    name += '2';
+  return name;
+}
 
 std::optional<Repacking> repack_operands(const ir::Kernel& kernel) {
   const std::set<int> sources = operand_tensors(kernel);

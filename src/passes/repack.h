@@ -20,4 +20,7 @@ struct Repacking {
 /// Gives nothing unless a `dot` takes its operand from a matrix that the kernel only reads.
 std::optional<Repacking> repack_operands(const ir::Kernel& kernel);
 
+/// `name`, changed until no parameter or dimension has it.
+std::string unused_name(const Signature& signature, std::string name);
+
 }  // namespace tile::passes

@@ -44,6 +44,8 @@ class BoundArguments {
   const Argument& operator[](size_t param) const { return arguments_[param]; }
   int64_t dim(size_t index) const { return dims_[index]; }
   void set_dim(size_t index, int64_t value) { dims_[index] = value; }
+  int multiprocessors() const { return multiprocessors_; }
+  void set_multiprocessors(int count) { multiprocessors_ = count; }
 
   Number value(const Expr& expr) const;
   int64_t integer(const Expr& expr) const;
@@ -59,6 +61,7 @@ class BoundArguments {
   const Signature& signature_;
   Arguments arguments_;
   SmallArray<int64_t, 16> dims_;
+  int multiprocessors_ = 1;
 };
 
 /// The dimension that `extent` is, if it is nothing else; otherwise -1.

@@ -108,6 +108,8 @@ Number unary(const Expr::Node& node, Number x) {
     value = node.value;
   } else if (node.op == ExprOp::Given) {
     value = bound[index].given();
+  } else if (node.op == ExprOp::Multiprocessors) {
+    value = bound.multiprocessors();
   } else {
     return false;
   }

@@ -18,6 +18,7 @@ enum class ExprOp : uint8_t {
   Stride,   ///< Parameter `value`'s stride along `axis`, in elements; 0 where the extent is at most 1.
   Address,  ///< Parameter `value`'s base address in bytes; 0 if it was left out.
   Given,    ///< Whether optional parameter `value` was passed.
+  Multiprocessors,  ///< How many the device has. Only a grid, a temp's extent or a kernel's argument may name it.
   // One operand. `Convert` gives what `as` would, for the DType in `value`.
   Neg, Not, BitNot, Abs, NextPow2, Convert,
   // Two operands, with the language's meaning: integers wrap, `Div` and `Mod` round down, and dividing by 0 gives 0.

@@ -20,7 +20,7 @@ inline constexpr Operator operators[] = {
     {ExprOp::Float, "float"}, {ExprOp::Stride, "stride"}, {ExprOp::Address, "address"}, {ExprOp::Given, "given"},
     {ExprOp::Neg, "neg"}, {ExprOp::Not, "not"}, {ExprOp::BitNot, "invert"}, {ExprOp::Abs, "abs"},
     {ExprOp::NextPow2, "next_pow2"}, {ExprOp::Convert, "convert"}, {ExprOp::CeilDiv, "cdiv"}, {ExprOp::Min, "min"},
-    {ExprOp::Max, "max"}, {ExprOp::Where, "where"},
+    {ExprOp::Max, "max"}, {ExprOp::Where, "where"}, {ExprOp::Multiprocessors, "multiprocessors"},
     {ExprOp::Mul, "*", 9}, {ExprOp::Div, "/", 9}, {ExprOp::Mod, "%", 9}, {ExprOp::Add, "+", 8}, {ExprOp::Sub, "-", 8},
     {ExprOp::Shl, "<<", 7}, {ExprOp::Shr, ">>", 7}, {ExprOp::BitAnd, "&", 6}, {ExprOp::BitXor, "^", 5},
     {ExprOp::BitOr, "|", 4}, {ExprOp::Eq, "==", 3}, {ExprOp::Ne, "!=", 3}, {ExprOp::Lt, "<", 3}, {ExprOp::Le, "<=", 3},

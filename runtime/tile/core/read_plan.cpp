@@ -276,6 +276,7 @@ class InstanceReader {
       std::memcpy(&bits, &value, sizeof bits);
       return Expr::leaf(op, bits);
     }
+    if (op == ExprOp::Multiprocessors) return Expr::leaf(op, 0);
     if (operand_count(op) == 0) {
       const int param = in_.one_of(params_);
       return Expr::leaf(op, param, op == ExprOp::Stride ? in_.integer_after(",") : 0);

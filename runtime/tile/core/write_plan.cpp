@@ -97,7 +97,8 @@ class Scope {
           row.precedence};
     }
     std::string inside = join(operands, ", ", [](const Piece& piece) { return piece.text; });
-    if (operands.empty()) inside = node.op == ExprOp::Float ? float_text(node.value) : params[index];
+    if (operands.empty() && node.op != ExprOp::Multiprocessors)
+      inside = node.op == ExprOp::Float ? float_text(node.value) : params[index];
     if (node.op == ExprOp::Stride) inside += concat(", ", node.axis);
     if (node.op == ExprOp::Convert) inside += concat(", ", name_of(static_cast<DType>(node.value)));
     return {concat(row.spelling, "(", inside, ")")};

@@ -42,6 +42,9 @@ TILE_DEVICE void store_global(ElementOf<Registers>* p, const Registers& register
   ptx::store_global<bytes_of<ElementOf<Registers>, V>, C>(p, get_chunk<V>(registers, at), line);
 }
 
+/// prefetch(p) asks L2 for the sector that holds `p`, which may be any address.
+using ptx::prefetch;
+
 /// Value number `index` of a run of 4-bit values.
 template <Cache C = Cache::Default, class T>
 TILE_DEVICE T load_nibble(const T* base, i64 index, Line line = TILE_CALLER) {

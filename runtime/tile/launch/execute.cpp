@@ -57,10 +57,12 @@ class Executor {
     ArgumentList all(first_temp + variant.temps.size());
     std::copy_n(bound.arguments().begin(), first_temp, all.data());
     SmallArray<size_t, 16> offsets(variant.temps.size());
+    BoundArguments with_temps(bound.signature(), {all.data(), first_temp + variant.temps.size()});
+    if (tuner_ != nullptr) with_temps.set_multiprocessors(tuner_->capacity().multiprocessors);
     size_t bytes = 0;
     for (size_t index = 0; index < variant.temps.size(); ++index) {
       size_t size = 0;
-      TILE_TRY(lay_out_temp(variant.temps[index], bound, all[first_temp + index], size));
+      TILE_TRY(lay_out_temp(variant.temps[index], with_temps, all[first_temp + index], size));
       offsets[index] = bytes;
       bytes += aligned(size);
     }
@@ -70,7 +72,6 @@ class Executor {
             reinterpret_cast<void*>(base + offsets[index]);  // NOLINT(performance-no-int-to-ptr)
         if (queue_ != nullptr) queue_->note_fresh(all[first_temp + index]);
       }
-      const BoundArguments with_temps(bound.signature(), {all.data(), first_temp + variant.temps.size()});
       TILE_TRY(zero_marked(variant.temps, with_temps, first_temp));
       return run_steps(variant, with_temps);
     });

@@ -12,9 +12,22 @@ namespace {
 constexpr double clearly_better = 0.8;
 constexpr double small_tile_exponent = 0.25;  // A smaller tile loads more for each result, and has more overhead.
 constexpr double threads_to_fill = 128;       // A warp for each of an SM's four schedulers.
+constexpr double split_overhead = 1.15;       // Partial sums go through memory, and another launch adds them.
+constexpr double overlap_exponent = 0.3;      // Programs that share an SM hide each other's waits.
 
-/// The launch that does a variant's work, which follows any that prepare for it.
+/// Whether the last axis of the grid deals out the trips of a loop, among as many programs as fill the device.
+bool is_split(const KernelCall& call) {
+  const auto counts_multiprocessors = [](const Expr::Node& node) { return node.op == ExprOp::Multiprocessors; };
+  return !call.grid.empty() &&
+         std::any_of(call.grid.back().nodes().begin(), call.grid.back().nodes().end(), counts_multiprocessors);
+}
+
+/// The launch that does a variant's work. It follows any that prepare for it, and only a split one is followed.
 const KernelCall* main_call(const plan::Variant& variant) {
+  for (const plan::Step& each : variant.steps) {
+    const auto* step = std::get_if<plan::KernelStep>(&each);
+    if (step != nullptr && is_split(step->call)) return &step->call;
+  }
   const auto* step = variant.steps.empty() ? nullptr : std::get_if<plan::KernelStep>(&variant.steps.back());
   return step == nullptr ? nullptr : &step->call;
 }
@@ -40,8 +53,8 @@ std::vector<Expr> unrounded_operands(const Expr& expr) {
 /// A grid's `cdiv(N, BLOCK)` pads its last program, and a `@require(N <= BLOCK)` pads every one.
 Expr unpadded_programs(const plan::Variant& variant, const KernelCall& call) {
   Expr programs = 1;
-  for (const Expr& axis : call.grid) {
-    programs = Expr::apply(ExprOp::Mul, unrounded_operands(Expr::apply(ExprOp::Mul, {programs, axis})));
+  for (size_t axis = 0; axis < call.grid.size() - (is_split(call) ? 1 : 0); ++axis) {
+    programs = Expr::apply(ExprOp::Mul, unrounded_operands(Expr::apply(ExprOp::Mul, {programs, call.grid[axis]})));
   }
   for (const Requirement& requirement : variant.requirements) {
     const ExprOp op = requirement.condition.nodes().back().op;
@@ -69,6 +82,7 @@ CostModel::CostModel(const plan::Instance& instance) {
   for (const plan::Variant& variant : instance.variants) {
     const KernelCall* call = main_call(variant);
     note_sizes(unpadded_.emplace_back(call == nullptr ? Expr(0) : unpadded_programs(variant, *call)), sizes_);
+    if (call != nullptr && is_split(*call)) note_sizes(call->grid.back(), sizes_);
     for (const Requirement& requirement : variant.requirements) note_sizes(requirement.condition, sizes_);
   }
 }
@@ -84,13 +98,19 @@ CostModel::Estimate CostModel::estimate(const Situation& situation, const plan::
       situation.arguments.value(unpadded_[&variant - situation.instance.variants.data()]).to_double();
   if (!(unpadded > 0)) return {};
   const KernelCall& call = *main_call(variant);
+  BoundArguments arguments(situation.arguments.signature(), situation.arguments.arguments());
+  arguments.set_multiprocessors(capacity.multiprocessors);
   double programs = 1;
-  for (const Expr& axis : call.grid) programs *= static_cast<double>(situation.arguments.integer(axis));
+  for (const Expr& axis : call.grid) programs *= static_cast<double>(arguments.integer(axis));
   const double waves = std::ceil(programs / capacity.multiprocessors);
   const int room =
       std::min(capacity.threads / std::max(call.threads, 1), capacity.shared_bytes / std::max(call.shared_bytes, 1));
   const double resident_threads = std::min<double>(waves, std::max(room, 1)) * call.threads;
-  return {1 / unpadded, waves / unpadded / std::min(resident_threads / threads_to_fill, 1.0)};
+  const double time = waves / unpadded / std::min(resident_threads / threads_to_fill, 1.0);
+  if (!is_split(call)) return {1 / unpadded, time};
+  const auto splits = static_cast<double>(arguments.integer(call.grid.back()));
+  const double overlap = waves / std::ceil(programs / splits / capacity.multiprocessors);
+  return {1 / unpadded, time / splits * split_overhead / std::pow(overlap, overlap_exponent)};
 }
 
 const plan::Variant& CostModel::pick(const Situation& situation, const plan::Variant& first,

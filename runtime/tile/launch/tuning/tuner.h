@@ -24,6 +24,8 @@ class Tuner {
   /// can. Once it has seen a bucket, it takes no lock and allocates nothing.
   const plan::Variant* pick(const Situation& situation, bool may_measure);
 
+  const Capacity& capacity() const { return capacity_; }
+
   /// A result for this situation and today, with no trials yet. `first` is the first variant that it allows.
   Result blank_result(const Situation& situation, const plan::Variant& first) const;
 

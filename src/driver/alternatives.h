@@ -1,0 +1,22 @@
+// Compiles the variants that compete with a candidate's fast one where its tiles suit the sizes badly.
+#pragma once
+
+#include <string_view>
+
+#include "driver/fallbacks.h"
+
+namespace tile {
+
+/// For a product: its loop split among more programs, its rows cut down to those of one instruction, and both. Each
+/// `remedy` says which. `plain` is the fast variant.
+std::vector<Fallback> compile_alternatives(const ir::Kernel& kernel, const CompiledKernel& plain,
+                                           const Sources& sources, KernelOptions options);
+
+/// What stands for the fast variant of a candidate that names `split`. Nothing if no loop can be split.
+std::optional<Fallback> compile_named_split(const ir::Kernel& kernel, const Sources& sources, KernelOptions options);
+
+/// "BM=64" and "split" give "BM=64 (split)", which is how tuning results name an alternative.
+std::string alternative_label(const std::string& candidate, const std::string& remedy);
+std::string candidate_of(std::string_view label);
+
+}  // namespace tile

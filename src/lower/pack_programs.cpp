@@ -1,0 +1,51 @@
+// Puts several programs of one warp each into a thread block.
+#include "lower/pack_programs.h"
+
+#include <algorithm>
+
+namespace tile::lower {
+namespace {
+
+constexpr int programs_per_block = 4;
+
+bool has_barrier(const Statements& statements) {
+  return std::any_of(statements.begin(), statements.end(), [](const Statement& statement) {
+    return statement.kind == Statement::Kind::Barrier || has_barrier(statement.body) ||
+           has_barrier(statement.otherwise);
+  });
+}
+
+/// An atomic may wait for another program, and what programs print should come out in their order.
+bool stands_alone(const ir::Kernel& kernel) {
+  bool alone = true;
+  kernel.walk(kernel.body, [&](ir::OpId, const ir::Op& op) {
+    alone = alone && op.kind != ir::OpKind::Atomic && op.kind != ir::OpKind::Print && op.kind != ir::OpKind::Dot;
+  });
+  return alone;
+}
+
+}  // namespace
+
+void pack_programs(Lowering& lowering, ThreadKernel& kernel) {
+  if (kernel.threads != layout::warp_size || !lowering.context.assumptions.narrow || lowering.kernel.grid.empty() ||
+      !kernel.buffers.empty() || has_barrier(kernel.body) || !stands_alone(lowering.kernel))
+    return;
+  const auto declaration = [&](const Code& name) {
+    return std::find_if(kernel.body.begin(), kernel.body.end(),
+                        [&](const Statement& each) { return each.target && each.target.text() == name.text(); });
+  };
+  const Code thread = declaration(lowering.thread)->value;
+  declaration(lowering.thread)->value = binary("&", thread, integer(layout::warp_size - 1));
+  const auto program = declaration(lowering.program);
+  program->value = program->value * integer(programs_per_block) + binary(">>", thread, integer(layout::lane_bits));
+
+  Code count = integer(1);
+  for (int axis = 0; axis < std::ssize(lowering.kernel.grid); ++axis) count = count * lowering.interface.programs(axis);
+  kernel.body.insert(program + 1, {.kind = Statement::Kind::If,
+                                   .value = binary(">=", lowering.program, count),
+                                   .body = {{.kind = Statement::Kind::Return}}});
+  kernel.threads *= programs_per_block;
+  kernel.programs_per_block = programs_per_block;
+}
+
+}  // namespace tile::lower

@@ -1,0 +1,171 @@
+// Lets a kernel that takes whole rows move aligned vectors.
+#include "passes/skew_rows.h"
+
+#include <algorithm>
+#include <set>
+
+#include "ir/builder.h"
+#include "passes/facts.h"
+
+namespace tile::passes {
+namespace {
+
+using ir::Op;
+using ir::OpId;
+using ir::OpKind;
+using ir::ValueId;
+
+constexpr int aligned_bytes = 16;
+
+/// Whether the op could tell where in its block a lane lies.
+bool sees_positions(const Op& op) {
+  static constexpr OpKind kinds[] = {OpKind::Slice,  OpKind::Cat,   OpKind::Gather,
+                                     OpKind::Repack, OpKind::Print, OpKind::Dot};
+  return std::count(std::begin(kinds), std::end(kinds), op.kind) > 0 || op.attrs.reduction == ir::Reduction::ArgMax ||
+         op.attrs.reduction == ir::Reduction::ArgMin;
+}
+
+class RowSkewer {
+ public:
+  explicit RowSkewer(const ir::Kernel& kernel) : result_{kernel, {}}, kernel_(result_.kernel), builder_(kernel_) {}
+
+  std::optional<SkewedRows> run() {
+    bool is_blind = true;
+    kernel_.walk(kernel_.body, [&](OpId id, const Op& op) {
+      is_blind =
+          is_blind && !sees_positions(op) && (!is_whole(op) || is_result_of(kernel_, op.operands[1], OpKind::Dim));
+      if (takes_a_row(op)) rows_.push_back(id);
+    });
+    // A misaligned store costs more than a misaligned load.
+    std::stable_partition(rows_.begin(), rows_.end(), [&](OpId id) { return kernel_[id].kind == OpKind::Store; });
+    for (const OpId leader : is_blind ? rows_ : std::vector<OpId>()) {
+      if (const std::optional<size_t> place = place_for_skew(kernel_[leader])) {
+        skew(Op(kernel_[leader]), *place);
+        return std::move(result_);
+      }
+    }
+    return std::nullopt;
+  }
+
+ private:
+  const Param& param_of(const Op& access) const { return kernel_.signature.params[access.attrs.param]; }
+  static bool is_whole(const Op& op) { return op.kind == OpKind::Tile && op.attrs.whole; }
+  int dimension_of(const Op& tile) const { return kernel_.def(tile.operands[1]).attrs.param; }
+  const Op& tile_of(const Op& access) const { return kernel_.def(access.indices().back()); }
+
+  bool takes_a_row(const Op& op) const {
+    if ((op.kind != OpKind::Load && op.kind != OpKind::Store) || !conjuncts(kernel_, op.mask()).empty()) return false;
+    const Param& param = param_of(op);
+    const auto is_scalar = [&](ValueId index) { return kernel_.type(index).is_scalar(); };
+    return param.shape.size() >= 2 && !param.strided && bit_width(param.dtype) >= 8 && is_whole(tile_of(op)) &&
+           same(param.shape.back(), Expr::leaf(ExprOp::Dim, dimension_of(tile_of(op)))) &&
+           std::all_of(op.indices().begin(), op.indices().end() - 1, is_scalar);
+  }
+
+  /// The first op of the body to name the whole dimension, if the leader's row is known by then.
+  std::optional<size_t> place_for_skew(const Op& leader) const {
+    std::set<ValueId> wanted(leader.indices().begin(), leader.indices().end() - 1);
+    for (size_t place = 0;; ++place) {
+      bool names_it = false;
+      kernel_.walk({{}, {kernel_.body.ops[place]}}, [&](OpId, const Op& op) {
+        names_it = names_it || (is_whole(op) && dimension_of(op) == dimension_of(tile_of(leader)));
+      });
+      if (names_it) return wanted.empty() ? std::optional(place) : std::nullopt;
+      for (const ValueId result : kernel_[kernel_.body.ops[place]].results) wanted.erase(result);
+    }
+  }
+
+  bool lies_alike(const Op& access, const Op& leader) const {
+    const std::vector<Expr>& a = param_of(access).shape;
+    const std::vector<Expr>& b = param_of(leader).shape;
+    return std::equal(a.begin() + 1, a.end(), b.begin() + 1, b.end(), [](auto& x, auto& y) { return same(x, y); }) &&
+           std::equal(access.indices().begin(), access.indices().end() - 1, leader.indices().begin());
+  }
+
+  void require_dense(int param, int64_t width) {
+    const std::vector<Expr>& shape = kernel_.signature.params[param].shape;
+    const auto is_multiple = [](const Expr& value, int64_t factor) {
+      return Expr::apply(ExprOp::Eq, {Expr::apply(ExprOp::Mod, {value, factor}), 0});
+    };
+    result_.guards.push_back(
+        is_multiple(Expr::leaf(ExprOp::Address, param), width * bit_width(kernel_.signature.params[param].dtype) / 8));
+    Expr dense = shape.back();
+    for (int axis = static_cast<int>(shape.size()) - 2; axis >= 0; --axis) {
+      const Expr matches = Expr::apply(ExprOp::Eq, {Expr::leaf(ExprOp::Stride, param, axis), dense});
+      const Expr is_unused = Expr::apply(ExprOp::Or, {Expr::apply(ExprOp::Le, {shape[axis], 1}),
+                                                      Expr::apply(ExprOp::Not, {Expr::leaf(ExprOp::Given, param)})});
+      result_.guards.push_back(Expr::apply(ExprOp::Or, {matches, is_unused}));
+      dense = Expr::apply(ExprOp::Mul, {dense, shape[axis]});
+    }
+  }
+
+  ValueId number(int64_t value) { return builder_.constant(Scalar::from_int(DType::I64, value)); }
+  ValueId apply(OpKind kind, ValueId a, ValueId b) { return builder_.value(kind, {a, b}, {}); }
+
+  /// Minus the row's distance from an aligned vector. Only the low bits of its offset matter.
+  ValueId first_index(const Op& leader, int64_t width) {
+    const auto low = [&](ValueId value) { return apply(OpKind::And, value, number(width - 1)); };
+    ValueId offset = number(0);
+    for (int axis = 1; axis < std::ssize(leader.indices()); ++axis) {
+      const ValueId extent = builder_.value(OpKind::Extent, {}, {}, {.param = leader.attrs.param, .axis = axis});
+      const ValueId row = apply(OpKind::Add, offset, low(apply(OpKind::Fill, leader.indices()[axis - 1], number(0))));
+      offset = low(apply(OpKind::Mul, row, low(extent)));
+    }
+    const ValueId first = builder_.value(OpKind::Neg, {offset}, {});
+    kernel_[first].name = "skew";
+    return first;
+  }
+
+  void start_tiles_at(std::span<const OpId> ops, int dimension, ValueId first) {
+    for (const OpId id : ops) {
+      Op& op = kernel_[id];
+      for (ir::Region& inner : op.regions) {
+        builder_.open();
+        start_tiles_at(inner.ops, dimension, first);
+        inner.ops = builder_.close().ops;
+      }
+      if (is_whole(op) && dimension_of(op) == dimension) {
+        builder_.location = op.location;
+        const ir::Type type = kernel_.type(op.result());
+        const ValueId indices = builder_.value(OpKind::Tile, {first, op.operands[1]}, type);
+        op.operands = {indices, builder_.value(OpKind::Le, {number(0), indices}, {DType::Bool, type.shape})};
+        op.kind = OpKind::Only;
+        op.attrs = {};
+      }
+      if (op.kind == OpKind::Load && op.attrs.bits != 0) {
+        op.operands[1] = builder_.constant({kernel_.dtype(op.result()), 1});  // So that nothing counts on zeros.
+      }
+      builder_.keep(id);
+    }
+  }
+
+  void skew(const Op& leader, size_t place) {
+    std::erase_if(rows_, [&](OpId id) { return !lies_alike(kernel_[id], leader); });
+    int64_t width = 1;
+    for (const OpId id : rows_)
+      width = std::max<int64_t>(width, aligned_bytes * 8 / bit_width(param_of(kernel_[id]).dtype));
+    for (const OpId id : rows_) {
+      kernel_[id].attrs.bits = aligned_bytes * 8 / bit_width(param_of(kernel_[id]).dtype);
+      require_dense(kernel_[id].attrs.param, static_cast<int64_t>(kernel_[id].attrs.bits));
+    }
+    const int dimension = dimension_of(tile_of(leader));
+    const int64_t longest = kernel_.shape(leader.indices().back())[0] - (width - 1);
+    result_.guards.push_back(Expr::apply(ExprOp::Le, {Expr::leaf(ExprOp::Dim, dimension), longest}));
+
+    const std::vector<OpId> ops = kernel_.body.ops;
+    kernel_.body.ops.resize(place);
+    builder_.location = kernel_[ops[place]].location;
+    start_tiles_at(std::span(ops).subspan(place), dimension, first_index(leader, width));
+  }
+
+  SkewedRows result_;
+  ir::Kernel& kernel_;
+  ir::Builder builder_;
+  std::vector<OpId> rows_;  ///< The accesses that take one whole row.
+};
+
+}  // namespace
+
+std::optional<SkewedRows> skew_rows(const ir::Kernel& kernel) { return RowSkewer(kernel).run(); }
+
+}  // namespace tile::passes
