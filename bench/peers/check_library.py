@@ -29,7 +29,7 @@ QUERIES, KEYS = [1, 0, 150, 70, 5, 3], [9, 4, 150, 33, 0, 200]
 # No size is a multiple of a block. Most kernels come twice: with rows that are aligned, and with rows that are not.
 CHECKS: list[tuple[Any, ...]] = [
     *[(cases.attention, 2, 4, 2, 150, 150, 128, True, gradients) for gradients in (True, False)],
-    *[(cases.attention, 1, 3, 1, 131, 67, 64, True, gradients) for gradients in (True, False)],
+    *[(cases.attention, 1, 3, 1, 131, 67, 96, True, gradients) for gradients in (True, False)],
     *[(cases.attention, 2, 2, 2, 67, 203, 32, False, gradients) for gradients in (True, False)],
     *[(cases.packed_attention, QUERIES, KEYS, 4, 2, 64, True, gradients) for gradients in (True, False)],
     *[(cases.packed_attention, QUERIES, KEYS, 2, 2, 32, False, gradients) for gradients in (True, False)],

@@ -150,7 +150,12 @@ TEST_CASE("a cache past its limit loses what was used longest ago") {
 }
 
 TEST_CASE("the manual's commands print what it shows") {
-  check_transcripts(read_text("docs/command-line.md") + read_text("docs/tuning.md"));
+  check_transcripts(read_text("docs/command-line.md") + read_text("docs/tuning.md") + read_text("docs/library.md"));
+}
+
+TEST_CASE("the tutorial's commands print what it shows") {
+  if (paste("python3 -c 'import numpy'", {}).status != 0) return skip("no NumPy");
+  check_transcripts(read_text("docs/tutorial.md"));
 }
 
 }  // namespace

@@ -9,10 +9,12 @@
 
 namespace tile::testing {
 
-/// Runs a line as someone would who pasted it into a shell.
+/// Runs a line as someone would who pasted it into a shell. Their `python3` is `$TILE_TEST_PYTHON`, if that is set.
 inline ProcessResult paste(const std::string& line, ProcessOptions options) {
   options.environment.push_back("TILEC=" + tilec_path());
-  return run_process({"sh", "-c", "tilec() { \"$TILEC\" \"$@\"; }; exec 2>&1; " + line}, options);
+  const std::string commands =
+      R"(tilec() { "$TILEC" "$@"; }; python3() { command "${TILE_TEST_PYTHON:-python3}" "$@"; })";
+  return run_process({"sh", "-c", commands + "; exec 2>&1; " + line}, options);
 }
 
 /// Whether one line of `printed` has the parts of `shown` that lie around each "…", in order.
@@ -32,7 +34,7 @@ inline bool has_line(const std::string& printed, std::string_view shown) {
   return false;
 }
 
-/// The commands run beside `samples`, and beside each `tile` block whose first line is `// NAME.tile`.
+/// The commands run beside `samples`, and beside each block whose first line is `// NAME.tile` or `# NAME.py`.
 inline void check_transcripts(const std::string& text) {
   const Workspace here;
   std::filesystem::create_directory_symlink(std::filesystem::absolute("samples"), here.path("samples"));
@@ -44,9 +46,10 @@ inline void check_transcripts(const std::string& text) {
     if (line.starts_with("```")) {
       const std::string first_line = source.substr(0, source.find('\n'));
       if (first_line.starts_with("// ") && first_line.ends_with(".tile")) here.write(first_line.substr(3), source);
+      if (first_line.starts_with("# ") && first_line.ends_with(".py")) here.write(first_line.substr(2), source);
       source.clear();
       fence = line;
-    } else if (fence == "```tile") {
+    } else if (fence == "```tile" || fence == "```python") {
       source += line + "\n";
     } else if (fence == "```console" && line.starts_with("$ ")) {
       const ProcessResult result = paste(line.substr(2), here.process_options());

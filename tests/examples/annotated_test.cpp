@@ -94,9 +94,12 @@ TEST_CASE("the examples in the docs hold") {
   for (const std::string& page : files_in("docs", ".md")) {
     const std::vector<std::string> parts = split(read_text(page), "```tile\n");
     for (size_t number = 1; number < parts.size(); ++number) {
+      const std::string source = split(parts[number], "```")[0];
+      // A listing that is headed by its file's name may leave its test to the page's commands.
+      if (split(source, "\n")[0].ends_with(".tile") && !contains(source, "// run: ")) continue;
       SUBCASE((page + " example " + std::to_string(number)).c_str()) {
         const TempFolder folder;
-        write_text(folder / "example.tile", split(parts[number], "```")[0]);
+        write_text(folder / "example.tile", source);
         check_claims(folder / "example.tile", Candidates::First);
       }
     }
