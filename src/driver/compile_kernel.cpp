@@ -10,11 +10,13 @@
 #include "lower/lower.h"
 #include "passes/alignment.h"
 #include "passes/assign_layouts.h"
+#include "passes/assign_roles.h"
 #include "passes/assume.h"
 #include "passes/expand.h"
 #include "passes/induction.h"
 #include "passes/infer_masks.h"
 #include "passes/insert_conversions.h"
+#include "passes/overlap_products.h"
 #include "passes/pad.h"
 #include "passes/pipeline_loops.h"
 #include "passes/plan.h"
@@ -49,8 +51,12 @@ constexpr Pass early_passes[] = {
     {"survey", passes::survey},  // Before pipelining, which repeats a loop's accesses outside it.
 };
 
-/// Apart, because it runs again with fewer stages if the kernel does not fit.
-constexpr Pass pipeline_pass = {"pipeline", passes::pipeline_loops};
+/// Apart, because they run again with fewer stages if the kernel does not fit.
+constexpr Pass staging_passes[] = {
+    {"roles", passes::assign_roles},
+    {"pipeline", passes::pipeline_loops},  // After roles: it takes the operands that are no boxes.
+    {"overlap", passes::overlap_products},
+};
 
 void run(const Pass& pass, ir::Kernel& kernel, PassContext& context, const KernelOptions& options) {
   pass.run(kernel, context);
@@ -68,11 +74,11 @@ void run(const Pass& pass, ir::Kernel& kernel, PassContext& context, const Kerne
 lower::ThreadKernel pipeline_and_lower(const ir::Kernel& kernel, PassContext& context, const Sources& sources,
                                        const KernelOptions& options) {
   const int asked = context.knobs.stages;
-  for (int stages = asked != 0 ? asked : context.target.has_async_copy() ? 3 : 2;; --stages) {
+  for (int stages = asked != 0 ? asked : passes::default_stages(kernel, context);; --stages) {
     ir::Kernel pipelined = kernel;
     PassContext attempt = context;
     attempt.knobs.stages = stages;
-    run(pipeline_pass, pipelined, attempt, options);
+    for (const Pass& pass : staging_passes) run(pass, pipelined, attempt, options);
     lower::ThreadKernel lowered = lower::lower(pipelined, attempt, sources);
     if (lowered.shared_bytes <= context.target.shared_bytes) {
       context = std::move(attempt);
@@ -99,8 +105,9 @@ CompiledKernel describe(const lower::ThreadKernel& lowered, const ir::Kernel& ke
   // A product wants all the registers that it can have. Otherwise ptxas trades them for occupancy.
   result.blocks_per_sm = 0;
   kernel.walk(kernel.body, [&](ir::OpId, const ir::Op& op) {
-    if (op.kind == ir::OpKind::Dot) result.blocks_per_sm = 1;
+    if (op.kind == ir::OpKind::Dot) result.blocks_per_sm = std::max(lowered.blocks_per_sm, 1);
   });
+  if (context.schedule.roles.is_persistent) result.call.resident = result.blocks_per_sm;
   return result;
 }
 
@@ -125,7 +132,7 @@ std::optional<CompiledKernel> compile_kernel(const ir::Kernel& kernel, const Sou
 std::vector<std::string_view> pass_names() {
   std::vector<std::string_view> names;
   for (const Pass& pass : early_passes) names.push_back(pass.name);
-  names.push_back(pipeline_pass.name);
+  for (const Pass& pass : staging_passes) names.push_back(pass.name);
   return names;
 }
 

@@ -51,10 +51,10 @@ std::string operand(const lower::Code& code, int least) {
   return precedence(code) < least ? "(" + text_of(code) + ")" : text_of(code);
 }
 
-std::string arguments(const lower::Code& code, size_t first) {
+std::string arguments(const lower::Code& code, size_t first, const char* open = "(", const char* close = ")") {
   std::string text;
   for (size_t k = first; k < code.args().size(); ++k) text += (k > first ? ", " : "") + text_of(code.args()[k]);
-  return "(" + text + ")";
+  return open + text + close;
 }
 
 /// Adds the parentheses that a reader or a compiler's warning would ask for, too.
@@ -80,6 +80,7 @@ std::string text_of(const lower::Code& code) {
     case lower::Code::Kind::Index: return text_of(args[0]) + "[" + text_of(args[1]) + "]";
     case lower::Code::Kind::Member: return text_of(args[0]) + "." + code.text();
     case lower::Code::Kind::Call: return code.text() + arguments(code, 0);
+    case lower::Code::Kind::List: return arguments(code, 0, "{", "}");
     case lower::Code::Kind::Method: return text_of(args[0]) + "." + code.text() + arguments(code, 1);
     case lower::Code::Kind::Unary: return code.text() + operand(args[0], Primary);
     case lower::Code::Kind::Binary: return binary_text(code);

@@ -66,13 +66,19 @@ Layout accumulator_layout(const Extents& shape, ProductShape product, int warps,
                 joined(part(columns, 1, 1 + quad_bits), part(rows, 0, group_bits))};
   rows = part(rows, log2(product.m), rows.size());
   columns = part(columns, log2(product.n), columns.size());
-  for (int bit = 0; bit < log2(warps); ++bit) {
+  int bit = 0;
+  for (; product.by_warpgroups && bit < log2(warpgroup_warps); ++bit) {
+    layout.threads.push_back(rows.front());
+    rows.erase(rows.begin());
+  }
+  const auto free_warps = static_cast<int>(layout.threads.size());
+  for (; bit < log2(warps); ++bit) {
     const bool is_tall = rows.size() + log2(product.m) >= columns.size() + log2(product.n);
-    const bool splits_rows = !rows.empty() && (whole_rows || is_tall || columns.empty());
+    const bool splits_rows = !rows.empty() && (whole_rows || product.by_warpgroups || is_tall || columns.empty());
     Steps& from = !batches.empty() ? batches : splits_rows ? rows : columns;
     layout.threads.push_back(from.empty() ? 0 : take_last(from));
   }
-  std::sort(layout.threads.begin() + lane_bits, layout.threads.end());
+  std::sort(layout.threads.begin() + free_warps, layout.threads.end());
   layout.registers = joined(joined(joined(layout.registers, columns), rows), batches);
   return layout;
 }

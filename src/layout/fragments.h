@@ -12,9 +12,13 @@ struct ProductShape {
   int k = 1;
   int element_bits = 0;
   int run = 0;  ///< If set, each thread takes this many neighbours along the summed axis, whose order is free.
+  bool by_warpgroups = false;  ///< Four warps multiply 64 rows together, and take the right operand from shared memory.
 
   bool uses_tensor_cores() const { return m != 0; }
 };
+
+inline constexpr int warpgroup_warps = 4;
+inline constexpr int warpgroup_rows = 64;
 
 enum class Side : uint8_t { Left, Right };
 

@@ -10,9 +10,11 @@ namespace tile::layout {
 struct SharedLayout {
   Steps order;  ///< The index bits that are stored, from the one that varies fastest.
   int element_bytes = 0;
-  LinearMap offset;  ///< From a position to its byte offset: `order`, with higher bits XORed into the bank bits.
+  LinearMap offset;   ///< From a position to its byte offset: `order`, with higher bits XORed into the bank bits.
+  int row_bytes = 0;  ///< If the swizzle is one that hardware knows, the length of its rows: see boxes.h.
 
   int64_t bytes() const { return int64_t{element_bytes} << order.size(); }
+  int alignment() const { return 8 * row_bytes; }  ///< Where the swizzle starts again.
 };
 
 /// How one register layout moves to or from shared memory.

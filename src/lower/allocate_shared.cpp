@@ -8,8 +8,8 @@ namespace {
 using Kind = Statement::Kind;
 
 /// Swizzles assume that a buffer starts on the first bank.
-constexpr int64_t alignment = 128;
 constexpr size_t most_kept_apart = 8;
+constexpr int64_t least_alignment = 128;
 
 struct Lifetime {
   int begin = 0;
@@ -52,6 +52,7 @@ void allocate_shared(ThreadKernel& kernel) {
   for (int id = 0; id < std::ssize(kernel.buffers); ++id) {
     SharedBuffer& buffer = kernel.buffers[id];
     std::erase_if(live, [&](int other) { return lifetimes[other].end < lifetimes[id].begin; });
+    const int64_t alignment = std::max(buffer.alignment, least_alignment);
     auto next = live.begin();
     for (; next != live.end() && buffer.offset + buffer.bytes > kernel.buffers[*next].offset; ++next) {
       buffer.offset =

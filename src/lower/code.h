@@ -20,6 +20,7 @@ class Code {
     Index,    ///< args[0][args[1]].
     Member,   ///< args[0].text.
     Call,     ///< text(args...).
+    List,     ///< {args...}.
     Method,   ///< args[0].text(args[1]...).
     Unary,    ///< text args[0].
     Binary,   ///< args[0] text args[1].

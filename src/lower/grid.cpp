@@ -13,7 +13,7 @@ Code divided(const char* op, const Code& a, const Code& b) {
 void split_banded(Lowering& lowering, const Code& flat) {
   const passes::GridOrder& order = lowering.schedule.grid;
   Writer& out = lowering.out;
-  const Code band = integer(passes::GridOrder::band, flat.dtype());
+  const Code band = integer(order.band, flat.dtype());
   const Code rows = lowering.interface.programs(order.row_axis);
   const Code columns = lowering.interface.programs(order.column_axis);
   out.comment("Programs that run together share rows and columns in the L2 cache.");
@@ -26,13 +26,12 @@ void split_banded(Lowering& lowering, const Code& flat) {
 
 }  // namespace
 
-void lower_grid(Lowering& lowering) {
+void lower_grid(Lowering& lowering, const Code& block) {
   Writer& out = lowering.out;
   const passes::GridOrder& order = lowering.schedule.grid;
-  lowering.thread = out.constant("thread", primitive("thread_id", DType::I32));
-  Code rest = primitive("block_id", DType::I32);
+  Code rest = block;
   if (!lowering.context.assumptions.narrow) rest = lowering.interface.first_program() + rest;
-  rest = lowering.program = out.constant("program", rest);
+  rest = lowering.program = out.let("program", rest);
 
   // Takes the fastest remaining digit off `rest`. The last one needs no division.
   int axes_left = static_cast<int>(lowering.kernel.grid.size());
@@ -42,7 +41,7 @@ void lower_grid(Lowering& lowering) {
     rest = out.constant("outer", divided("/", rest, count));
     return digit;
   };
-  lowering.program_ids.resize(lowering.kernel.grid.size());
+  lowering.program_ids.assign(lowering.kernel.grid.size(), {});
   if (order.row_axis >= 0) {
     const Code plane = lowering.interface.programs(order.row_axis) * lowering.interface.programs(order.column_axis);
     split_banded(lowering, out.let("in_plane", next_digit(plane, 2)));

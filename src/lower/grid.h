@@ -1,11 +1,11 @@
-// Works out which thread and which program this is.
+// Works out which program this is.
 #pragma once
 
 #include "lower/lowering.h"
 
 namespace tile::lower {
 
-/// Sets `thread`, `program` and `program_ids`, following the schedule's `GridOrder`.
-void lower_grid(Lowering& lowering);
+/// Sets `program` and `program_ids` for thread block number `block`, following the schedule's `GridOrder`.
+void lower_grid(Lowering& lowering, const Code& block);
 
 }  // namespace tile::lower

@@ -40,6 +40,9 @@ Code Interface::dimension(int dim) {
 }
 
 Code Interface::extent(int param, int axis) {
+  const std::vector<Expr::Node>& nodes = kernel_.signature.params[param].shape[axis].nodes();
+  if (nodes.size() == 1 && nodes[0].op == ExprOp::Int) return integer(nodes[0].value, DType::I64);
+  if (nodes.size() == 1 && nodes[0].op == ExprOp::Dim) return dimension(static_cast<int>(nodes[0].value));
   const std::string name = argument(param).text() + "_extent" + std::to_string(axis);
   return size({Group::Extent, param, axis}, name, kernel_.signature.params[param].shape[axis],
               context_.assumptions.narrow);
@@ -68,6 +71,16 @@ Code Interface::first_program() {
   Code first = size({Group::FirstProgram, 0, 0}, "first_program", 0, false);
   parameters_.at({Group::FirstProgram, 0, 0}).arg.kind = KernelArg::Kind::FirstProgram;
   return first;
+}
+
+Code Interface::tensor_map(int param, int form, TensorMapSpec spec) {
+  const auto [entry, is_new] = parameters_.try_emplace({Group::Map, param, form});
+  if (is_new) {
+    entry->second = {"TILE_GRID_CONSTANT const dev::TensorMap",
+                     names_.fresh_outermost(argument(param).text() + "_map"),
+                     {.kind = KernelArg::Kind::TensorMap, .param = param, .map = std::move(spec)}};
+  }
+  return variable(entry->second.name, DType::U64);
 }
 
 Code Interface::offset_bound(int param, bool is_end) {

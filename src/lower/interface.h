@@ -21,6 +21,9 @@ class Interface {
   Code programs(int axis);
   Code first_program();
 
+  /// Equal maps are one parameter. `form` tells apart those of one tensor.
+  Code tensor_map(int param, int form, TensorMapSpec spec);
+
   /// The offsets, in elements, of a tensor's lowest element and of what follows its highest.
   Code lowest_offset(int param);
   Code end_offset(int param);
@@ -29,7 +32,7 @@ class Interface {
   void finish();
 
  private:
-  enum class Group : uint8_t { Argument, Dimension, Extent, Stride, Given, Bound, Programs, FirstProgram };
+  enum class Group : uint8_t { Argument, Dimension, Extent, Stride, Given, Bound, Programs, FirstProgram, Map };
   using Key = std::tuple<Group, int, int>;
 
   Code size(const Key& key, const std::string& name, const Expr& value, bool is_narrow);

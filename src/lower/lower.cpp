@@ -9,13 +9,18 @@
 #include "lower/arithmetic.h"
 #include "lower/global_memory.h"
 #include "lower/grid.h"
+#include "lower/group_products.h"
 #include "lower/mask.h"
+#include "lower/outbox.h"
 #include "lower/pack_programs.h"
 #include "lower/place_barriers.h"
 #include "lower/products.h"
 #include "lower/reductions.h"
+#include "lower/roles.h"
 #include "lower/shared_memory.h"
 #include "lower/tidy.h"
+#include "lower/unmasked_trip.h"
+#include "passes/warpgroups.h"
 
 namespace tile::lower {
 namespace {
@@ -37,10 +42,24 @@ class StatementLowerer {
     for (const OpId id : region.ops) {
       const Op& op = kernel_[id];
       const bool has_code = op.results.size() != 1 || !lowering_.storage.inlined[op.result()];
-      if (!has_code || lowering_.schedule.accesses[id].is_async) continue;
+      if (!has_code || lowering_.schedule.accesses[id].is_async || !is_wanted_(id)) continue;
       if (combiner_depth_ == 0) quote(op.location.statement);
       lower_op(id);
     }
+  }
+
+  /// Lowers one role's part of a program. What follows the program still runs after a `return`.
+  void lower_role(const OpFilter& is_wanted) {
+    is_wanted_ = is_wanted;
+    quoted_line_ = 0;
+    end_of_program_ = out_.names().fresh_outermost("end_of_program");
+    Statements body = out_.nested([&] { lower_region(kernel_.body); });
+    bool returns = false;
+    kernel_.walk(kernel_.body,
+                 [&](OpId id, const Op& op) { returns = returns || (op.kind == OpKind::Return && is_wanted(id)); });
+    if (returns)
+      body = {{.kind = Kind::Block, .body = std::move(body)}, {.kind = Kind::Label, .text = end_of_program_}};
+    for (Statement& statement : body) out_.append(std::move(statement));
   }
 
  private:
@@ -77,7 +96,9 @@ class StatementLowerer {
     const Op& op = kernel_[id];
     switch (op.kind) {
       case OpKind::Load: return lower_load(lowering_, id);
-      case OpKind::Store: return lower_store(lowering_, id);
+      case OpKind::Store:
+        return lowering_.schedule.accesses[id].by_outbox ? lower_outbox_store(lowering_, id)
+                                                         : lower_store(lowering_, id);
       case OpKind::Atomic: return lower_atomic(lowering_, id);
       case OpKind::Dot: return lower_dot(lowering_, id);
       case OpKind::Reduce: return lower_reduce(lowering_, id);
@@ -95,12 +116,14 @@ class StatementLowerer {
         return out_.branch(
             lowering_.scalar(op.operands[0]), [&] { lower_region(op.regions[0]); },
             [&] { lower_region(op.regions[1]); });
-      case OpKind::For:
+      case OpKind::For: return has_late_ops(op) ? staggered_loop(op) : enclosure(op);
       case OpKind::Loop:
       case OpKind::Scope: return enclosure(op);
       case OpKind::Break:
       case OpKind::Continue: return jump(op);
-      case OpKind::Return: return out_.append({.kind = Kind::Return});
+      case OpKind::Return:
+        return out_.append({.kind = end_of_program_.empty() ? Kind::Return : Kind::Goto, .text = end_of_program_});
+      case OpKind::Finish: return finish_products(lowering_, is_first_trip_ ? 0 : op.attrs.param);
       case OpKind::Yield: return;
       default: break;
     }
@@ -132,6 +155,8 @@ class StatementLowerer {
                                  lowering_.schedule.frames[id]);
       lowering_.copy_into(block, source, shape);
     }
+    lowering_.registers[op.result()] = block;
+    if (std::count(needless_patches_.begin(), needless_patches_.end(), id) > 0) return;
     const Mask mask(lowering_, op.operands[0], shape);
     const Code filler = as(lowering_.scalar(op.operands[2]), block.dtype());
     // A thread's run of neighbours is tested as one. Shorter runs than 4 are not worth a branch.
@@ -149,7 +174,6 @@ class StatementLowerer {
         });
       });
     });
-    lowering_.registers[op.result()] = block;
   }
 
   void variable_of(const Op& op) {
@@ -262,6 +286,66 @@ class StatementLowerer {
     if (!target.after.empty()) out_.append({.kind = Kind::Label, .text = target.after});
   }
 
+  bool has_late_ops(const Op& loop) const {
+    const std::vector<OpId>& ops = loop.regions[0].ops;
+    return std::any_of(ops.begin(), ops.end(),
+                       [&](OpId id) { return lowering_.schedule.timings[id].is_late && is_wanted_(id); });
+  }
+
+  /// Lowers the body again, or only the ops that are or are not late. Its remarks have been made, or will be.
+  void repeat_trip(const Op& loop, std::optional<bool> late) {
+    const OpFilter outer = is_wanted_;
+    const size_t remarks = lowering_.context.remarks.size();
+    const std::vector<OpId>& ops = loop.regions[0].ops;
+    is_wanted_ = [&](OpId id) {
+      const bool is_inner = std::find(ops.begin(), ops.end(), id) == ops.end();
+      return outer(id) && (!late || is_inner || lowering_.schedule.timings[id].is_late == *late);
+    };
+    quoted_line_ = 0;
+    lower_region(loop.regions[0]);
+    is_wanted_ = outer;
+    lowering_.context.remarks.resize(remarks);
+  }
+
+  /// The first trip and the late work of the last stand outside the loop, since ptxas serialises products that run
+  /// under a condition. A trip that needs no mask has code of its own, with no branch to break up its arithmetic.
+  void staggered_loop(const Op& op) {
+    const ValueId counter = op.regions[0].params[0];
+    Statement loop{.kind = Kind::For};
+    const auto trips = [&] {
+      const Code first = lowering_.scalar(op.operands[0]);
+      out_.append({.kind = Kind::Block, .body = out_.nested([&] {
+                     begin_counting(op, loop);
+                     out_.append({.kind = Kind::Declare,
+                                  .text = "const " + type_name(loop.target.dtype()),
+                                  .target = loop.target,
+                                  .value = first});
+                     is_first_trip_ = true;
+                     repeat_trip(op, false);
+                     is_first_trip_ = false;
+                   })});
+      loop.body = out_.nested([&] {
+        begin_counting(op, loop);
+        loop.first = as(first, loop.target.dtype()) + loop.step;
+        std::vector<OpId> patches;
+        const Code is_unmasked = unmasked_trip(lowering_, kernel_[counter].def, patches);
+        out_.branch(
+            patches.empty() ? truth(false) : is_unmasked,
+            [&] {
+              needless_patches_ = patches;
+              repeat_trip(op, std::nullopt);
+              needless_patches_.clear();
+            },
+            [&] { lower_region(op.regions[0]); });
+      });
+      out_.append(loop);
+      repeat_trip(op, true);
+    };
+    const bool counts_down = lowering_.facts.range(op.operands[2]).hi < 0;
+    out_.branch(binary(counts_down ? ">" : "<", lowering_.scalar(op.operands[0]), lowering_.scalar(op.operands[1])),
+                trips);
+  }
+
   void jump(const Op& op) {
     const bool leaves = op.kind == OpKind::Break;
     const auto target = std::find_if(targets_.rbegin(), targets_.rend(),
@@ -279,6 +363,10 @@ class StatementLowerer {
   Writer& out_;
   const Sources& sources_;
   std::vector<Target> targets_;
+  OpFilter is_wanted_ = [](OpId) { return true; };
+  std::string end_of_program_;  ///< The label that a `return` goes to, where there are roles.
+  bool is_first_trip_ = false;  ///< Of a loop with late ops.
+  std::vector<OpId> needless_patches_;
   int quoted_line_ = 0;
   int combiner_depth_ = 0;
 };
@@ -288,10 +376,22 @@ class StatementLowerer {
 ThreadKernel lower(const ir::Kernel& kernel, passes::PassContext& context, const Sources& sources) {
   ThreadKernel result{.threads = context.knobs.warps * layout::warp_size};
   Lowering lowering(kernel, context, result);
-  lower_grid(lowering);
-  StatementLowerer(lowering, sources).lower_region(kernel.body);
+  StatementLowerer statements(lowering, sources);
+  const bool has_roles = !context.schedule.roles.channels.empty();
+  lowering.thread = lowering.out.constant("thread", primitive("thread_id", DType::I32));
+  if (has_roles || passes::has_group_products(kernel, context.schedule)) {
+    const Code warp = binary(">>", lowering.thread, integer(layout::lane_bits));
+    lowering.warp = lowering.out.constant("warp", primitive("shuffle", DType::I32, {warp, integer(0)}));
+  }
+  if (has_roles) {
+    lower_roles(lowering, [&](const OpFilter& is_wanted) { statements.lower_role(is_wanted); });
+  } else {
+    lower_grid(lowering, primitive("block_id", DType::I32));
+    statements.lower_region(kernel.body);
+  }
   allocate_shared(result);
   place_barriers(result);  // After allocation: buffers that share bytes conflict too.
+  if (has_roles) finish_roles(result, context);
   pack_programs(lowering, result);
   lowering.interface.finish();
   tidy(result);

@@ -18,6 +18,22 @@ struct SharedBlock {
   explicit operator bool() const { return static_cast<bool>(address); }
 };
 
+/// A queue of slots, which the producer fills and the consumers read.
+struct Channel {
+  Code object;
+  std::vector<SharedBlock> rings;  ///< For each block of a slot, the first slot's.
+  Code slot;                       ///< The one that was received last.
+};
+
+/// What a kernel with a producer sets up once.
+struct RoleState {
+  std::vector<Channel> channels;
+  Code is_sender;  ///< Whether this is the producer's thread that starts the copies.
+  Code edge;       ///< If all of its warp runs, the channel of one slot that says when a box to be trimmed has come.
+  Code outbox;     ///< This warp's.
+  int outbox_boxes = 0;
+};
+
 class Lowering {
  public:
   Lowering(const ir::Kernel& source, passes::PassContext& pass_context, ThreadKernel& result);
@@ -60,10 +76,13 @@ class Lowering {
   Interface interface;
 
   Code thread;                    ///< The thread's number in its block.
+  Code warp;                      ///< Its warp's, in a form that ptxas knows to be uniform. Only on Hopper.
   Code program;                   ///< The thread block's number in the launch.
   std::vector<Code> program_ids;  ///< Along each grid axis.
   IdMap<ir::ValueId, Registers> registers;
   IdMap<ir::ValueId, SharedBlock> shared;
+  RoleState roles;
+  std::vector<std::vector<Code>> running;  ///< The arrays of each unfinished warpgroup product, oldest first.
 
   /// Lowers the ops of a region, for those that have one.
   std::function<void(const ir::Region&)> lower_region;

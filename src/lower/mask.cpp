@@ -5,7 +5,10 @@ namespace tile::lower {
 using ir::ValueId;
 
 Mask::Mask(Lowering& lowering, ValueId mask, ir::Shape shape)
-    : lowering_(&lowering), shape_(std::move(shape)), tests_(passes::conjuncts(lowering.kernel, mask)) {}
+    : Mask(lowering, passes::conjuncts(lowering.kernel, mask), std::move(shape)) {}
+
+Mask::Mask(Lowering& lowering, std::vector<ValueId> tests, ir::Shape shape)
+    : lowering_(&lowering), shape_(std::move(shape)), tests_(std::move(tests)) {}
 
 Code Mask::at(const Point& point) const {
   Code all = truth(true);

@@ -8,6 +8,7 @@ namespace tile::lower {
 class Mask {
  public:
   Mask(Lowering& lowering, ir::ValueId mask, ir::Shape shape);
+  Mask(Lowering& lowering, std::vector<ir::ValueId> tests, ir::Shape shape);
 
   Code at(const Point& point) const;
 
@@ -22,6 +23,9 @@ class Mask {
 
   /// A condition, the same in every thread, under which the tests that are bounds on indices hold in the whole block.
   Code interior() const;
+
+  /// A condition, the same in every thread, under which all of the tests hold in the whole block.
+  Code everywhere() const { return remaining().is_empty() ? interior() : truth(false); }
 
   /// The tests that are left to make when `interior` holds.
   Mask remaining() const;

@@ -30,7 +30,11 @@ class BarrierPlacer {
  private:
   void visit(Statement& statement, Pending& pending, bool goes_round) {
     if (statement.kind == Kind::Barrier) pending.clear();
-    if (statement.kind == Kind::Touch) pending.insert(statement.touch);
+    if (statement.kind == Kind::Touch && statement.touch.mode == Touch::Mode::Restart) {
+      std::erase_if(pending, [](const Touch& touch) { return touch.space == Touch::Space::Global; });
+    } else if (statement.kind == Kind::Touch) {
+      pending.insert(statement.touch);
+    }
     if (statement.jumps() && statement.kind != Kind::Return) at_jumps_.insert(pending.begin(), pending.end());
     if (statement.kind == Kind::If) {
       Pending other = pending;
@@ -54,7 +58,7 @@ class BarrierPlacer {
   }
 
   bool conflicts(const Touch& touch, const Pending& pending) const {
-    if (touch.mode == Touch::Mode::Settled) return false;
+    if (touch.mode == Touch::Mode::Settled || touch.mode == Touch::Mode::Restart) return false;
     return std::any_of(pending.begin(), pending.end(), [&](const Touch& earlier) {
       if (earlier.space != touch.space || (earlier.mode == touch.mode && touch.mode != Touch::Mode::Write))
         return false;

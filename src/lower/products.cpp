@@ -3,7 +3,9 @@
 #include <fmt/core.h>
 
 #include "lower/arithmetic.h"
+#include "lower/channels.h"
 #include "lower/global_memory.h"
+#include "lower/group_products.h"
 #include "lower/shared_memory.h"
 #include "support/check.h"
 
@@ -76,24 +78,6 @@ class Operand {
   Point start_;
 };
 
-Registers accumulator(Lowering& lowering, ir::OpId dot) {
-  const Op& op = lowering.kernel[dot];
-  const ir::Type& type = lowering.kernel.type(op.result());
-  const bool adds = op.operands.size() == 3;
-  const ValueId home = lowering.storage.home[op.result()];
-  Registers sums = home ? lowering.registers.get(home)
-                        : Registers::declare(lowering.out, lowering.name_of(op.result(), "product"), type.dtype,
-                                             lowering.schedule.frames[dot], !adds);
-  if (adds) {
-    lowering.copy_into(sums, op.operands[2], type.shape);
-  } else if (home) {
-    lowering.for_each_register(sums.layout, [&](const Point& point) {
-      sums.set(lowering.out, point, literal({type.dtype, 0}));
-    });
-  }
-  return sums;
-}
-
 void write_staged(Lowering& lowering, ir::OpId id, ValueId value, const SharedBlock& block) {
   const Layout& frame = lowering.schedule.frames[id];
   const Steps vector = vector_access(frame, block.layout.order, block.layout.element_bytes).registers;
@@ -116,13 +100,32 @@ void fetch(Lowering& lowering, ir::OpId id) {
 
 }  // namespace
 
+Registers accumulator(Lowering& lowering, ir::OpId dot, bool needs_zeros) {
+  const Op& op = lowering.kernel[dot];
+  const ir::Type& type = lowering.kernel.type(op.result());
+  const bool adds = op.operands.size() == 3;
+  const ValueId home = lowering.storage.home[op.result()];
+  Registers sums = home ? lowering.registers.get(home)
+                        : Registers::declare(lowering.out, lowering.name_of(op.result(), "product"), type.dtype,
+                                             lowering.schedule.frames[dot], !adds && needs_zeros);
+  if (adds) {
+    lowering.copy_into(sums, op.operands[2], type.shape);
+  } else if (home && needs_zeros) {
+    lowering.for_each_register(sums.layout, [&](const Point& point) {
+      sums.set(lowering.out, point, literal({type.dtype, 0}));
+    });
+  }
+  return sums;
+}
+
 void lower_dot(Lowering& lowering, ir::OpId dot) {
   const layout::ProductShape product = lowering.schedule.products[dot];
+  if (product.by_warpgroups) return lower_group_product(lowering, dot);
   const ValueId result = lowering.kernel[dot].result();
   Writer& out = lowering.out;
   Operand left(lowering, dot, Side::Left);
   Operand right(lowering, dot, Side::Right);
-  const Registers sums = accumulator(lowering, dot);
+  const Registers sums = accumulator(lowering, dot, true);
   const DType dtype = sums.dtype();
   const Steps tiles = layout::without(sums.layout.registers,
                                       layout::combined(accumulator_registers(lowering.kernel.shape(result), product)));
@@ -157,18 +160,29 @@ void lower_staging(Lowering& lowering, ir::OpId id) {
     case OpKind::Fetch: return fetch(lowering, id);
     case OpKind::Commit: return out.call(primitive("commit_copies", DType::Bool));
     case OpKind::Await: return out.call(primitive(fmt::format("wait_copies<{}>", op.attrs.param), DType::Bool));
-    case OpKind::Sync: return out.barrier();
+    case OpKind::Sync: show_to_groups(lowering); return out.barrier();
+    case OpKind::Send:
+    case OpKind::Receive:
+    case OpKind::Received:
+    case OpKind::Free: return lower_channel_op(lowering, id);
+    case OpKind::TakeTurn: return take_turn(lowering);
+    case OpKind::PassTurn: return pass_turn(lowering);
     case OpKind::Stage: {
       const std::string name = lowering.name_of(op.operands[0], "operand") + "_shared";
       const SharedBlock block = declare_shared(lowering, name, lowering.schedule.shared[op.result()]);
       write_staged(lowering, id, op.operands[0], block);
       lowering.shared[op.result()] = block;
+      const ir::OpId dot = lowering.storage.users[op.result()][0];
+      if (!lowering.schedule.products[dot].by_warpgroups) return;
+      show_to_groups(lowering);
+      // Otherwise the barrier would stand in the product's loop, where the warpgroups may be taking turns.
+      if (lowering.storage.owners[dot] != lowering.storage.owners[id]) out.barrier();
       return;
     }
     case OpKind::Ring: {
       SharedBlock ring{{}, lowering.schedule.shared[op.result()]};
       ring.address = out.buffer(lowering.name_of(op.result(), "operand") + "_ring",
-                                ring.layout.bytes() * op.attrs.param, ring.buffer);
+                                ring.layout.bytes() * op.attrs.param, ring.buffer, ring.layout.alignment());
       out.touch({Touch::Space::Shared, ring.buffer, Touch::Mode::Write});
       lowering.shared[op.result()] = ring;
       return;

@@ -5,6 +5,9 @@
 
 namespace tile::lower {
 
+/// The registers that a `dot` adds to, holding its addend, or else zeros if they are needed.
+Registers accumulator(Lowering& lowering, ir::OpId dot, bool needs_zeros);
+
 void lower_dot(Lowering& lowering, ir::OpId dot);
 
 /// Any op of the class `Staging`.

@@ -94,7 +94,7 @@ Code SharedCursor::address(const Point& from_origin) const {
 
 SharedBlock declare_shared(Lowering& lowering, const std::string& name, layout::SharedLayout layout) {
   SharedBlock block;
-  block.address = lowering.out.buffer(name, layout.bytes(), block.buffer);
+  block.address = lowering.out.buffer(name, layout.bytes(), block.buffer, layout.alignment());
   block.layout = std::move(layout);
   return block;
 }

@@ -17,6 +17,7 @@ struct Touch {
     Write,
     Commute,  ///< An atomic whose order among its like does not matter.
     Settled,  ///< Writes that were already ordered, but that later users must wait for.
+    Restart,  ///< Another program begins, which need not wait for the earlier one's use of global memory.
   };
   Space space = Space::Shared;
   int id = 0;  ///< A shared buffer, or a group of parameters that may overlap.
@@ -68,6 +69,7 @@ using Statements = std::vector<Statement>;
 
 struct SharedBuffer {
   int64_t bytes = 0;
+  int64_t alignment = 0;
   int64_t offset = 0;  ///< Set by `allocate_shared`.
 };
 
@@ -84,6 +86,7 @@ struct ThreadKernel {
   int threads = 0;
   int programs_per_block = 1;
   int64_t shared_bytes = 0;
+  int blocks_per_sm = 0;  ///< If not 0, the code counts on registers being divided among just this many.
 };
 
 }  // namespace tile::lower

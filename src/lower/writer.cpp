@@ -49,9 +49,9 @@ void Writer::assign(const Code& target, const Code& value) {
 
 void Writer::call(const Code& call) { append({.kind = Kind::Call, .value = call}); }
 
-Code Writer::buffer(const std::string& name, int64_t bytes, int& id) {
+Code Writer::buffer(const std::string& name, int64_t bytes, int& id, int64_t alignment) {
   id = static_cast<int>(kernel_.buffers.size());
-  kernel_.buffers.push_back({bytes});
+  kernel_.buffers.push_back({bytes, alignment});
   Code address = variable(names_.fresh(name), DType::U32);
   append({.kind = Kind::Buffer, .target = address, .touch = {.id = id}});
   return address;

@@ -37,7 +37,7 @@ class Writer {
   void touch(Touch touch) { append({.kind = Statement::Kind::Touch, .touch = touch}); }
 
   /// Reserves shared memory until its last touch. Gives its address, and its id in `id`.
-  Code buffer(const std::string& name, int64_t bytes, int& id);
+  Code buffer(const std::string& name, int64_t bytes, int& id, int64_t alignment = 0);
 
   /// A constant condition leaves only its own branch.
   void branch(const Code& condition, const Body& then, const Body& otherwise = {});

@@ -22,20 +22,34 @@ struct AccessPlan {
   bool aligned = true;            ///< Whether each run of `width` is known to start on a multiple of its size.
   bool has_zero_padding = false;  ///< Only a row's end can cut a vector, and zeros follow it.
   bool is_async = false;          ///< A load that goes straight to shared memory.
+  bool by_outbox = false;         ///< A store that each warp makes through shared memory of its own.
 };
 
 /// Which program each thread block runs. Unless this says otherwise, the last grid axis varies fastest.
 struct GridOrder {
-  static constexpr int band = 8;
-
   /// If set, these two axes vary fastest, in bands of `band` rows, so that programs that run together share operands.
   int row_axis = -1;
   int column_axis = -1;
+  int band = 8;
   int reversed_axis = -1;  ///< Runs last first, because its later programs take longer.
+};
+
+/// How a thread block is split into a producer, which only sends, and the consumers, which are `Knobs::warps`.
+struct Roles {
+  std::vector<int> channels;   ///< The number of slots in each. With no channel, all warps are alike.
+  bool is_persistent = false;  ///< A thread block runs many programs, so that loads run ahead into the next.
+};
+
+/// When an op runs, against the order of the IR.
+struct Timing {
+  bool runs_on = false;  ///< A `dot` that is not over until a `finish`.
+  bool is_late = false;  ///< It does the work of its loop's previous trip: not in the first, and again after the last.
 };
 
 struct Schedule {
   GridOrder grid;
+  Roles roles;
+  IdMap<ir::OpId, Timing> timings;
   bool chains_products = false;  ///< One product's result is another's left operand.
   IdMap<ir::OpId, layout::ProductShape> products;
   IdMap<ir::OpId, AccessPlan> accesses;

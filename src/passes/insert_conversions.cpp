@@ -4,6 +4,8 @@
 #include <map>
 
 #include "ir/builder.h"
+#include "layout/boxes.h"
+#include "passes/boxes.h"
 #include "passes/frames.h"
 #include "passes/simplify.h"
 
@@ -23,7 +25,9 @@ constexpr int max_resident_bits = 32 * 32;
 class ConversionInserter {
  public:
   ConversionInserter(ir::Kernel& kernel, PassContext& context)
-      : kernel_(kernel), context_(context), schedule_(context.schedule), builder_(kernel) {}
+      : kernel_(kernel), context_(context), schedule_(context.schedule), builder_(kernel) {
+    if (context.target.has_warpgroups()) facts_.emplace(kernel, context.assumptions);
+  }
 
   ir::Region visit(const ir::Region& region) {
     const auto outer_moves = moves_;
@@ -85,7 +89,9 @@ class ConversionInserter {
     const Layout fragments =
         operand_layout(schedule_.frames[dot], kernel_.shape(kernel_[dot].result()), type.shape, side, product);
     Layout held = schedule_.layouts[value];
-    if (product.uses_tensor_cores()) {
+    if (product.by_warpgroups) {
+      if (side == Side::Left && held && same_threads(held, fragments)) return value;
+    } else if (product.uses_tensor_cores()) {
       if (held && same_threads(held, fragments)) return value;
       const bool is_small = fragments.register_count() * bit_width(type.dtype) <= max_resident_bits;
       if (is_small && (!held || (side == Side::Left && loop_depths_[value] < loop_depth_)))
@@ -97,9 +103,27 @@ class ConversionInserter {
     const int bytes = shared_element_bytes(type.dtype);
     const ValueId staged = builder_.value(OpKind::Stage, {value}, type);
     schedule_.frames[kernel_[staged].def] = held;
+    const int inner = box_axis(value, order, side, product);
     schedule_.shared[staged] =
-        swizzled(order, bytes, vector_access(held, order, bytes), read_access(fragments, order, bytes));
+        inner >= 0 ? layout::boxed(type.shape, inner, bytes)
+                   : swizzled(order, bytes, vector_access(held, order, bytes), read_access(fragments, order, bytes));
     return staged;
+  }
+
+  /// If the copy engine could write the operand, or a warpgroup reads it, the axis that its rows run along. Else -1.
+  int box_axis(ValueId value, const layout::Steps& order, Side side, layout::ProductShape product) const {
+    if (!facts_ || !product.uses_tensor_cores()) return -1;
+    const ir::Shape& shape = kernel_.shape(value);
+    const int summed = layout::summed_axis(shape, side);
+    const int across = layout::other_axis(shape, summed);
+    const LoadedOperand source = loaded_operand(kernel_, value);
+    const Box box = source.load ? box_of(kernel_, *facts_, context_, source.load) : Box{"it is computed"};
+    const bool runs_across = box ? (box.inner == across) != source.is_transposed
+                                 : layout::contains(layout::axis_steps(shape, across), order[0]);
+    if (!product.by_warpgroups)
+      return !box || (runs_across && product.element_bits == 8) ? -1 : runs_across ? across : summed;
+    return runs_across && product.element_bits == 16 && 2 * shape[across] >= layout::min_box_row_bytes ? across
+                                                                                                       : summed;
   }
 
   /// Rows are stored as their writer holds them. Only 8-bit fragments need them to run along the summed axis, since
@@ -120,6 +144,7 @@ class ConversionInserter {
   PassContext& context_;
   Schedule& schedule_;
   ir::Builder builder_;
+  std::optional<Facts> facts_;  ///< Only where there are boxes to find.
   int loop_depth_ = 0;
   IdMap<ValueId, int> loop_depths_;
   std::map<std::pair<ValueId, layout::Steps>, ValueId> moves_;

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "ir/builder.h"
+#include "passes/overlap_products.h"
 #include "passes/simplify.h"
 
 namespace tile::passes {
@@ -59,6 +60,7 @@ class LoopPipeliner {
       return false;
     }
     slots_ = slots;
+    lag_ = slots > (has_async() ? 3 : 2) && only_accumulates(kernel_, schedule_, users_, loop_) ? 1 : 0;
     builder_.location = kernel_[loop_].location;
     start();
     kernel_[loop_].regions[0].ops = trip();
@@ -147,7 +149,7 @@ class LoopPipeliner {
     return std::any_of(streams_.begin(), streams_.end(), [](const Stream& stream) { return stream.is_async; });
   }
 
-  int lead() const { return std::max(slots_ - 1, 1); }  ///< How many trips ahead the loads run.
+  int lead() const { return std::max(slots_ - 1 - lag_, 1); }  ///< How many trips ahead the loads run.
 
   ValueId number(int64_t value, const ir::Type& type) { return builder_.constant(Scalar::from_int(type.dtype, value)); }
 
@@ -234,7 +236,7 @@ class LoopPipeliner {
     for (Stream& stream : streams_) {
       stream.is_async = stream.is_async && slots_ > 1;
       const ValueId staged = kernel_[stream.stage].result();
-      stream.ring = builder_.value(OpKind::Ring, {}, kernel_.type(staged), {.param = slots_});
+      stream.ring = builder_.value(OpKind::Ring, {}, kernel_.type(staged), {.param = slots_, .axis = lag_});
       schedule_.shared[stream.ring] = layout::SharedLayout(schedule_.shared[staged]);
       kernel_[stream.ring].name = source_name(stream);
     }
@@ -287,8 +289,8 @@ class LoopPipeliner {
     const OpId dot = users_[kernel_[streams_[0].stage].result()][0];
     const bool reads_both =
         stream_of(kernel_[dot].operands[0]) != nullptr && stream_of(kernel_[dot].operands[1]) != nullptr;
-    const bool is_worth_it =
-        schedule_.products[dot].uses_tensor_cores() && slice_count(dot) > 1 && slice_count(dot) <= max_slices;
+    const bool is_worth_it = schedule_.products[dot].uses_tensor_cores() && !schedule_.products[dot].by_warpgroups &&
+                             slice_count(dot) > 1 && slice_count(dot) <= max_slices;
     return reads_both && is_worth_it && in_body_.contains(dot) ? dot : OpId{};
   }
 
@@ -389,6 +391,7 @@ class LoopPipeliner {
   std::vector<Stream> streams_;
   Producers producers_;
   int slots_ = 0;
+  int lag_ = 0;      ///< For how many more trips a warpgroup's product may read a slot.
   ValueId current_;  ///< The cell that says which slot this trip reads.
   OpId sliced_;
   ValueId carried_[2];  ///< Cells with the fragments of the sliced product's first slice.
@@ -431,7 +434,8 @@ class Pipeliner {
 void pipeline_loops(ir::Kernel& kernel, PassContext& context) {
   // Registers hold one trip's loads, so without asynchronous copies a third slot would stay empty.
   const int most = context.target.has_async_copy() ? context.knobs.stages : std::min(context.knobs.stages, 2);
-  if (std::exchange(context.knobs.stages, 0) == 0) return;
+  if (context.schedule.roles.channels.empty()) context.knobs.stages = 0;
+  if (most == 0) return;
 
   kernel.body = Pipeliner(kernel, context, most).visit(kernel.body);
   remove_dead_code(kernel);

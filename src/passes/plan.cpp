@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "passes/warpgroups.h"
+
 namespace tile::passes {
 namespace {
 
@@ -135,16 +137,30 @@ GridOrder choose_grid_order(const ir::Kernel& kernel) {
   return order;
 }
 
+/// Hopper's L2 holds taller bands. It also holds the operands of several rows of programs that differ in length, so the
+/// longest of all those can start first.
+void suit_large_cache(GridOrder& order) {
+  if (order.row_axis >= 0) {
+    order.band *= 2;
+  } else if (order.reversed_axis > 0) {
+    order.row_axis = order.reversed_axis - 1;
+    order.column_axis = order.reversed_axis;
+  }
+}
+
 }  // namespace
 
 void plan(ir::Kernel& kernel, PassContext& context) {
   Schedule& schedule = context.schedule;
   kernel.walk(kernel.body, [&](OpId id, const Op& op) {
-    if (op.kind == OpKind::Dot) schedule.products[id] = choose_instruction(kernel, op, context);
+    if (op.kind != OpKind::Dot) return;
+    const std::optional<ProductShape> by_groups = group_product(kernel, op, context);
+    schedule.products[id] = by_groups ? *by_groups : choose_instruction(kernel, op, context);
   });
   schedule.chains_products = chains_products(kernel);
   schedule.grid = choose_grid_order(kernel);
-  if (context.knobs.warps == 0) context.knobs.warps = choose_warps(kernel, schedule);
+  if (has_group_products(kernel, schedule)) suit_large_cache(schedule.grid);
+  if (context.knobs.warps == 0) context.knobs.warps = fit_warpgroups(kernel, schedule, choose_warps(kernel, schedule));
 }
 
 }  // namespace tile::passes

@@ -17,6 +17,7 @@
 #include "tile/device/types.h"
 
 #if TILE_HAS_WARPGROUPS
+#include "tile/device/channel.h"
 #include "tile/device/hopper.h"
 #endif
 

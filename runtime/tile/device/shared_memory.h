@@ -18,6 +18,9 @@ TILE_DEVICE void write_shared(u32 address, T value, Line line = TILE_CALLER) {
   ptx::store_shared<sizeof(T)>(address, to_chunk(value), line);
 }
 
+/// Writes 16 bytes of zeros.
+TILE_DEVICE void clear_shared(u32 address, Line line = TILE_CALLER) { ptx::store_shared<16>(address, {{}}, line); }
+
 template <int V, class Registers>
 TILE_DEVICE void load_shared(Registers& registers, int at, u32 address, Line line = TILE_CALLER) {
   set_chunk<V>(registers, at, ptx::load_shared<bytes_of<ElementOf<Registers>, V>>(address, line));

@@ -1,0 +1,59 @@
+// A queue of slots in shared memory, which one thread has the copy engine fill and whole warps read.
+#pragma once
+
+#include "tile/device/hopper.h"
+#include "tile/device/threads.h"
+
+namespace tile::device {
+
+/// Each thread keeps its own place in the queue. Slots are filled, received and freed in the same order.
+template <int Slots>
+struct Channel {
+  u32 barriers;  ///< 16 bytes for each slot: one barrier that says it is full, and one that it is free.
+  int next = 0;
+  int lap = 0;
+  int held = 0;
+
+  /// One thread does this, before a `fence_async_proxy` and a barrier.
+  TILE_DEVICE void init(int reading_warps, Line line = TILE_CALLER) const {
+    for (int slot = 0; slot < Slots; ++slot) {
+      init_barrier(full(slot), 1, line);
+      init_barrier(emptied(slot), reading_warps, line);
+    }
+  }
+
+  TILE_DEVICE u32 full(int slot) const { return barriers + 16 * slot; }
+  TILE_DEVICE u32 emptied(int slot) const { return full(slot) + 8; }
+
+  /// The producer waits until the next slot is free. It must then make one arrival at `full`.
+  TILE_DEVICE int reserve(Line line = TILE_CALLER) {
+    wait_phase(emptied(next), lap ^ 1, line);
+    return advance();
+  }
+
+  /// A reader waits until the next slot is full.
+  TILE_DEVICE int receive(Line line = TILE_CALLER) {
+    wait_phase(full(next), lap, line);
+    ++held;
+    return advance();
+  }
+
+  /// The warp frees its oldest slot, if it holds more than `count`. It holds at most one more.
+  TILE_DEVICE void keep(int count, Line line = TILE_CALLER) {
+    const int oldest = next - count - 1;
+    warp_barrier(line);
+    if (held > count && thread_id() % 32 == 0) arrive(emptied(oldest < 0 ? oldest + Slots : oldest), line);
+    held = count;
+  }
+
+  TILE_DEVICE int advance() {
+    const int slot = next++;
+    if (next == Slots) {
+      next = 0;
+      lap ^= 1;
+    }
+    return slot;
+  }
+};
+
+}  // namespace tile::device

@@ -1,0 +1,279 @@
+#include "passes/overlap_products.h"
+
+#include <algorithm>
+#include <set>
+
+#include "ir/builder.h"
+#include "passes/nesting.h"
+
+namespace tile::passes {
+namespace {
+
+using ir::Op;
+using ir::OpId;
+using ir::OpKind;
+using ir::ValueId;
+using Users = IdMap<ValueId, std::vector<OpId>>;
+
+/// What both kinds of overlap ask about a loop.
+class ProductLoop {
+ public:
+  ProductLoop(const ir::Kernel& kernel, const Schedule& schedule, const Users& users, OpId loop)
+      : kernel_(kernel), schedule_(schedule), users_(users), body_(kernel[loop].regions[0].ops) {
+    is_straight_ = !can_be_left(kernel, body_);
+    kernel.walk(kernel[loop].regions[0], [&](OpId id, const Op& op) {
+      inside_.insert(id);
+      if (op.kind != OpKind::Dot) return;
+      dots_.push_back(id);
+      is_straight_ = is_straight_ && schedule.products[id].by_warpgroups && is_in_body(id);
+    });
+  }
+
+  /// Whether there are products, all by warpgroups, and every trip makes each of them.
+  bool is_straight() const { return is_straight_ && !dots_.empty(); }
+  const std::vector<OpId>& dots() const { return dots_; }
+  bool is_inside(OpId id) const { return inside_.contains(id); }
+  bool is_in_body(OpId id) const { return std::find(body_.begin(), body_.end(), id) != body_.end(); }
+
+  /// The one op that uses `value`, if it is in the body itself.
+  OpId sole_user(ValueId value) const {
+    return users_[value].size() == 1 && is_in_body(users_[value][0]) ? users_[value][0] : OpId{};
+  }
+
+  /// The assignment that is all that becomes of the product, if its cell outlives the loop and has its layout.
+  OpId assignment_of(OpId dot) const {
+    const OpId user = sole_user(kernel_[dot].result());
+    if (!user || kernel_[user].kind != OpKind::Assign) return {};
+    const ValueId cell = kernel_[user].operands[0];
+    const bool fits = kernel_.type(cell) == kernel_.type(kernel_[dot].result()) &&
+                      schedule_.layouts[cell] == schedule_.frames[dot] && !is_inside(kernel_[cell].def);
+    return fits ? user : OpId{};
+  }
+
+  std::vector<OpId> uses_inside(ValueId value) const {
+    std::vector<OpId> uses = users_[value];
+    std::erase_if(uses, [&](OpId user) { return !is_inside(user); });
+    return uses;
+  }
+
+  /// Whether the product is one of a chain that goes from reading a cell to assigning it.
+  bool accumulates(OpId dot) const {
+    OpId first = dot;
+    OpId last = dot;
+    while (kernel_[first].operands.size() == 3 && continues(first, kernel_[kernel_[first].operands[2]].def))
+      first = kernel_[kernel_[first].operands[2]].def;
+    while (continues(sole_user(kernel_[last].result()), last)) last = sole_user(kernel_[last].result());
+    const OpId assignment = assignment_of(last);
+    if (!assignment || kernel_[first].operands.size() != 3) return false;
+    const ValueId cell = kernel_[assignment].operands[0];
+    const OpId read = kernel_[kernel_[first].operands[2]].def;
+    const auto is_control = [&](OpId id) { return kernel_[id].op_class() == ir::OpClass::Control; };
+    return uses_inside(cell) == std::vector{read, assignment} && sole_user(kernel_[read].result()) == first &&
+           std::none_of(std::find(body_.begin(), body_.end(), first), std::find(body_.begin(), body_.end(), assignment),
+                        is_control);
+  }
+
+ private:
+  bool continues(OpId later, OpId earlier) const {
+    return later && kernel_[later].kind == OpKind::Dot && kernel_[earlier].kind == OpKind::Dot &&
+           kernel_[later].operands.size() == 3 && kernel_[later].operands[2] == kernel_[earlier].result() &&
+           sole_user(kernel_[earlier].result()) == later && is_in_body(earlier) &&
+           schedule_.products[later].k == schedule_.products[earlier].k;
+  }
+
+  const ir::Kernel& kernel_;
+  const Schedule& schedule_;
+  const Users& users_;
+  std::vector<OpId> body_;
+  std::set<OpId> inside_;
+  std::vector<OpId> dots_;
+  bool is_straight_ = false;
+};
+
+class Overlapper {
+ public:
+  Overlapper(ir::Kernel& kernel, PassContext& context)
+      : kernel_(kernel), context_(context), schedule_(context.schedule), builder_(kernel), users_(find_users(kernel)) {}
+
+  void visit(ir::Region& region) {
+    builder_.open();
+    for (const OpId id : region.ops) {
+      for (ir::Region& inner : kernel_[id].regions) visit(inner);
+      if (kernel_[id].kind != OpKind::For || !(run_on(id) || delay_second(id))) builder_.keep(id);
+    }
+    region.ops = builder_.close().ops;
+  }
+
+ private:
+  /// Whether the block is in shared memory, and can be left there until the next trip has started its products.
+  bool outlasts_trip(const ProductLoop& loop, ValueId operand) const {
+    const Op& op = kernel_.def(operand);
+    if (!loop.is_inside(kernel_[operand].def)) return op.kind == OpKind::Stage || op.kind == OpKind::Received;
+    if (op.kind == OpKind::Slot) return kernel_.def(op.operands[0]).attrs.axis > 0;
+    return op.kind == OpKind::Received && schedule_.roles.channels[op.attrs.param] > 1;
+  }
+
+  bool run_on(OpId id) {
+    if (!only_accumulates(kernel_, schedule_, users_, id)) return false;
+    const ProductLoop loop(kernel_, schedule_, users_, id);
+    for (const OpId dot : loop.dots()) {
+      if (!outlasts_trip(loop, kernel_[dot].operands[0]) || !outlasts_trip(loop, kernel_[dot].operands[1]))
+        return false;
+    }
+    std::vector<OpId>& body = kernel_[id].regions[0].ops;
+    std::vector<OpId> frees = body;
+    std::erase_if(frees, [&](OpId op) { return kernel_[op].kind != OpKind::Free; });
+    builder_.open();
+    for (const OpId op : body) {
+      if (kernel_[op].kind != OpKind::Free) builder_.keep(op);
+      schedule_.timings[op].runs_on = kernel_[op].kind == OpKind::Dot;
+      if (op != loop.dots().back()) continue;
+      builder_.location = kernel_[op].location;
+      builder_.append(OpKind::Finish, {}, {}, {.param = static_cast<int>(loop.dots().size())});
+      for (const OpId free : frees)
+        builder_.append(OpKind::Free, {}, {}, {.param = kernel_[free].attrs.param, .axis = 1});
+    }
+    body = builder_.close().ops;
+    builder_.keep(id);
+    builder_.append(OpKind::Finish, {});
+    for (const OpId free : frees) builder_.keep(free);
+    context_.decided(kernel_[id], "each trip's products run on into the next");
+    return true;
+  }
+
+  /// The ops that read the cell, and those that make the product's addend from that. Nothing if they feed anything
+  /// else.
+  std::optional<std::set<OpId>> addend_ops(const ProductLoop& loop, OpId dot, OpId assignment) const {
+    std::set<OpId> ops;
+    std::vector<OpId> pending = loop.uses_inside(kernel_[assignment].operands[0]);
+    std::erase(pending, assignment);
+    while (!pending.empty()) {
+      const OpId id = pending.back();
+      const Op& op = kernel_[id];
+      pending.pop_back();
+      if (!loop.is_in_body(id) || (op.kind != OpKind::Read && op.op_class() != ir::OpClass::Elementwise))
+        return std::nullopt;
+      if (!ops.insert(id).second) continue;
+      if (kernel_[dot].operands[0] == op.result()) return std::nullopt;
+      std::copy_if(users_[op.result()].begin(), users_[op.result()].end(), std::back_inserter(pending),
+                   [&](OpId user) { return user != dot; });
+    }
+    return ops;
+  }
+
+  /// The `receive`, `received` and `free` of the block, if nothing else is in its slot.
+  std::vector<OpId> delivery_of(const std::vector<OpId>& body, ValueId block) const {
+    std::vector<OpId> ops;
+    std::copy_if(body.begin(), body.end(), std::back_inserter(ops), [&](OpId id) {
+      const Op& op = kernel_[id];
+      return (op.kind == OpKind::Receive || op.kind == OpKind::Received || op.kind == OpKind::Free) &&
+             op.attrs.param == kernel_.def(block).attrs.param;
+    });
+    return ops.size() == 3 && users_[block].size() == 1 ? ops : std::vector<OpId>{};
+  }
+
+  bool delay_second(OpId id) {
+    const ProductLoop loop(kernel_, schedule_, users_, id);
+    if (!loop.is_straight() || loop.dots().size() != 2) return false;
+    std::vector<OpId>& body = kernel_[id].regions[0].ops;
+    const OpId first = loop.dots()[0];
+    const OpId second = loop.dots()[1];
+    const std::vector<ValueId> operands = kernel_[second].operands;
+    const OpId assignment = loop.assignment_of(second);
+    // A barrier between taking a turn and passing it would wait for the warpgroup that waits for the turn.
+    const auto is_staged_here = [&](OpId op) {
+      return kernel_[op].kind == OpKind::Stage || kernel_[op].kind == OpKind::Slot;
+    };
+    if (!assignment || operands.size() != 3 || !schedule_.layouts[operands[0]] ||
+        std::any_of(body.begin(), body.end(), is_staged_here) || !loop.is_inside(kernel_[operands[1]].def) ||
+        !outlasts_trip(loop, operands[1]) || !outlasts_trip(loop, kernel_[first].operands[1]) ||
+        operands[2] == kernel_[first].result())
+      return false;
+    const std::optional<std::set<OpId>> addend = addend_ops(loop, second, assignment);
+    const std::vector<OpId> delivery = delivery_of(body, operands[1]);
+    if (!addend || delivery.empty()) return false;
+
+    builder_.location = kernel_[second].location;
+    const ValueId sums = kernel_[assignment].operands[0];
+    const ValueId left = carry(second);
+    const bool takes_turns = context_.knobs.warps == 2 * layout::warpgroup_warps;
+    builder_.location = {};  // What is added here quotes no line of its own.
+    builder_.open();
+    for (const OpId op : body) {
+      if (op == second || op == assignment || addend->contains(op) ||
+          std::count(delivery.begin(), delivery.end(), op) > 0)
+        continue;
+      if (op == first && takes_turns) builder_.append(OpKind::TakeTurn, {});
+      builder_.keep(op);
+      if (op != first) continue;
+      kernel_[second].operands = {read(left), operands[1], read(sums)};
+      for (const OpId late : {delivery[0], delivery[1], second, assignment}) keep_late(late);
+      if (takes_turns) builder_.append(OpKind::PassTurn, {});
+      builder_.append(OpKind::Finish, {}, {}, {.param = 1});
+    }
+    schedule_.timings[builder_.append(OpKind::Finish, {})].is_late = true;
+    keep_late(delivery[2]);
+    assign(left, operands[0]);
+    for (const OpId op : body) {
+      if (addend->contains(op)) builder_.keep(op);
+    }
+    assign(sums, operands[2]);
+    body = builder_.close().ops;
+    builder_.keep(id);
+    schedule_.timings[first].runs_on = schedule_.timings[second].runs_on = true;
+    context_.decided(kernel_[second], takes_turns
+                                          ? "it runs under the next trip's arithmetic, and two warpgroups take turns"
+                                          : "it runs under the next trip's arithmetic");
+    return true;
+  }
+
+  /// A cell for the product's left operand.
+  ValueId carry(OpId dot) {
+    const ValueId operand = kernel_[dot].operands[0];
+    const ir::Type type = kernel_.type(operand);
+    const ValueId zeros = builder_.value(OpKind::Broadcast, {builder_.constant({type.dtype, 0})}, type);
+    const ValueId cell = builder_.value(OpKind::Var, {zeros}, type);
+    kernel_[cell].name = "left";
+    const layout::Layout fragments = operand_layout(schedule_.frames[dot], kernel_.shape(kernel_[dot].result()),
+                                                    type.shape, layout::Side::Left, schedule_.products[dot]);
+    schedule_.layouts[cell] = schedule_.frames[kernel_[cell].def] = fragments;
+    return cell;
+  }
+
+  ValueId read(ValueId cell) {
+    const ValueId value = builder_.value(OpKind::Read, {cell}, kernel_.type(cell));
+    const layout::Layout held = schedule_.layouts[cell];
+    schedule_.layouts[value] = schedule_.frames[kernel_[value].def] = held;
+    schedule_.timings[kernel_[value].def].is_late = true;
+    return value;
+  }
+
+  void assign(ValueId cell, ValueId value) {
+    schedule_.frames[builder_.append(OpKind::Assign, {cell, value})] = schedule_.layouts.get(cell);
+  }
+
+  void keep_late(OpId id) {
+    builder_.keep(id);
+    schedule_.timings[id].is_late = true;
+  }
+
+  ir::Kernel& kernel_;
+  PassContext& context_;
+  Schedule& schedule_;
+  ir::Builder builder_;
+  const Users users_;
+};
+
+}  // namespace
+
+bool only_accumulates(const ir::Kernel& kernel, const Schedule& schedule, const Users& users, OpId loop) {
+  const ProductLoop products(kernel, schedule, users, loop);
+  return products.is_straight() && std::all_of(products.dots().begin(), products.dots().end(),
+                                               [&](OpId dot) { return products.accumulates(dot); });
+}
+
+void overlap_products(ir::Kernel& kernel, PassContext& context) {
+  if (context.target.has_warpgroups()) Overlapper(kernel, context).visit(kernel.body);
+}
+
+}  // namespace tile::passes
