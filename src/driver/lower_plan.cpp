@@ -270,6 +270,7 @@ class Lowering {
     variant.steps.clear();
     for (const CompiledKernel& compiled : parts.kernels) {
       plan::KernelStep step{add_kernel(code, instance.signature.name, compiled), compiled.call};
+      step.call.starts_early = outline_.target.has_early_start();
       if (options_.observe) options_.observe(at(job.candidate).instance, variant, step.kernel, compiled);
       code.kernels[step.kernel].uses.push_back(describe(instance, variant));
       for (Expr& guard : std::exchange(step.call.guards, {})) {
@@ -290,12 +291,13 @@ class Lowering {
     if (is_new) {
       code.plan.kernels.push_back(
           cpp_name(concat(name, name.ends_with('_') ? "sm" : "_sm", code.plan.sm, "_", place->second)));
-      code.kernels.push_back({code.plan.kernels.back(),
-                              {},
-                              compiled.parameters,
-                              compiled.body,
-                              compiled.call.threads,
-                              compiled.blocks_per_sm});
+      code.kernels.push_back(
+          {code.plan.kernels.back(),
+           {},
+           compiled.parameters,
+           outline_.target.has_early_start() ? "  dev::await_earlier_kernel();\n" + compiled.body : compiled.body,
+           compiled.call.threads,
+           compiled.blocks_per_sm});
     }
 
     return place->second;

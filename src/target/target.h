@@ -17,6 +17,7 @@ struct Target {
   bool runs_on(int gpu_sm) const { return has_warpgroups() ? gpu_sm == sm : gpu_sm >= sm; }
   bool has_async_copy() const { return sm >= 80; }
   bool has_warpgroups() const { return sm == 90; }  ///< With all else that sm_90a has: see tile/device/hopper.h.
+  bool has_early_start() const { return sm >= 90; }
   bool has_nan_aware_max() const { return sm >= 80; }
 };
 

@@ -1,6 +1,7 @@
 // Builds users' programs from generated files: by hand with tilec's flags, and with CMake from an installation.
 #include <doctest/doctest.h>
 
+#include <array>
 #include <filesystem>
 #include <sstream>
 
@@ -71,6 +72,28 @@ TEST_CASE("nvcc builds that program with no warning, and it runs on a GPU") {
   const std::string said = run({folder / "host"});
   if (said == "no GPU\n") return skip("it was built, but there is no GPU to run it on");
   CHECK(said == "all right\n");
+}
+
+TEST_CASE("sm_90's kernels run only where nvcc builds for sm_90a, and older ones stand in elsewhere") {
+  const std::optional<std::string> nvcc = find_cuda_program("nvcc");
+  if (!nvcc) return skip("there is no nvcc");
+  if (!can_link_runtime()) return;
+  // For tilec, for nvcc, and what the program then says.
+  const std::array<std::string, 3> builds[] = {{"sm_75,sm_86,sm_90", "compute_90a,code=sm_90a", "90 on 90\n"},
+                                               {"sm_75,sm_86,sm_90", "compute_75,code=compute_75", "75 on 90\n"},
+                                               {"sm_90", "compute_90,code=compute_90", "89 on 90\n"}};
+  bool on_hopper = false;
+  for (const auto& build : builds) {
+    const TempFolder folder;
+    run({tilec_path(), programs + "which.tile", "-arch", build[0], "-o", folder.path()});
+    run(Words{*nvcc, "-gencode=arch=" + build[1], "-I" + folder.path(), "-include", folder / "which.cu",
+              programs + "which_main.cu", "-o", folder / "which"} +
+        flags("--cflags") + flags("--libs"));
+    const std::string said = run({folder / "which"});
+    on_hopper = on_hopper || said.ends_with(" on 90\n") || contains(said, "(sm_90)");
+    if (on_hopper) CHECK(said == build[2]);
+  }
+  if (!on_hopper) skip("each was built, but there is no sm_90 GPU to run it on");
 }
 
 TEST_CASE("a header-only file may be included twice in a program") {

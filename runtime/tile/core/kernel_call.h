@@ -47,6 +47,7 @@ struct KernelCall {
   /// If positive, at most this many thread blocks are launched for each multiprocessor, once, and the kernel loops over
   /// the programs.
   int resident = 0;
+  bool starts_early = false;  ///< The kernel begins with `await_earlier_kernel`.
 };
 
 }  // namespace tile

@@ -185,6 +185,7 @@ class InstanceReader {
     step.call.threads = in_.integer_after("threads");
     step.call.shared_bytes = in_.integer_after("shared");
     if (in_.peek() == "resident") step.call.resident = in_.integer_after("resident");
+    step.call.starts_early = in_.accept("early");
     in_.expect("grid");
     step.call.grid = exprs();
     in_.expect("with");

@@ -9,6 +9,9 @@ using ptx::block_count;
 using ptx::block_id;
 using ptx::thread_id;
 
+/// From sm_90, a kernel that begins with this may be launched while the one before it is still ending.
+using ptx::await_earlier_kernel;
+
 /// Waits for every thread of the block, and orders their memory accesses. All must reach the same call.
 TILE_DEVICE void barrier(Line line = TILE_CALLER) { ptx::barrier(line); }
 

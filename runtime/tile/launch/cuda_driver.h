@@ -42,6 +42,21 @@ struct PoolProperties {
   unsigned char reserved[72] = {};
 };
 
+/// Lets a kernel start before the one ahead of it in the stream has ended.
+struct EarlyStart {
+  int id = 6;  ///< Programmatic stream serialisation.
+  alignas(8) int value[16] = {1};
+};
+
+struct LaunchOptions {
+  unsigned blocks[3];
+  unsigned threads[3];
+  unsigned shared_bytes;
+  CUstream_st* stream;
+  const EarlyStart* attributes;
+  unsigned attribute_count;
+};
+
 struct Driver {
 #define TILE_CUDA(member, symbol, ...) Result (*member)(__VA_ARGS__) = nullptr;
 #include "tile/launch/cuda_driver.def"

@@ -1,6 +1,8 @@
 // Launches on the GPU that holds the arguments.
 #include "tile/launch/gpu_backend.h"
 
+#include <utility>
+
 #include "tile/core/concat.h"
 #include "tile/launch/kernel_launches.h"
 #include "tile/launch/tensor_maps.h"
@@ -12,6 +14,7 @@ namespace tile {
 namespace {
 
 constexpr int shared_bytes_without_asking = 48 * 1024;
+constexpr int first_to_capture_early_starts = 12030;  // A driver's version.
 constexpr uint64_t pool_keeps_bytes = uint64_t{1} << 30;
 
 struct Residence {
@@ -72,8 +75,7 @@ class GpuBackend::GpuQueue final : public Queue, LaunchTarget {
       std::atomic<cuda::Function>& function = state_.functions[step.kernel];
       if (function.load() == nullptr) TILE_TRY(load(step));
       if (launches_++ == 0 && record_ != nullptr) record_->assign(function.load(), blocks, call, values);
-      const cuda::Result result = driver_.launch(function.load(), blocks, 1, 1, call.threads, 1, 1, call.shared_bytes,
-                                                 stream_, values, nullptr);
+      const cuda::Result result = launch(function.load(), blocks, call, values);
       return result == 0 ? Status() : launch_failure(result, arguments.signature().name);
     });
     for (; !stand_ins_.empty(); stand_ins_.pop_back()) release(stand_ins_.back());
@@ -82,6 +84,7 @@ class GpuBackend::GpuQueue final : public Queue, LaunchTarget {
 
   Status zero(const Rows& rows) override {
     used_memory_ = true;
+    follows_kernel_ = false;
     if (rows.count > 1 && rows.pitch >= rows.bytes && rows.pitch <= INT_MAX) {
       return driver_.check(driver_.fill_rows(rows.first, rows.pitch, 0, rows.bytes, rows.count, stream_),
                            "zero a tensor");
@@ -94,12 +97,16 @@ class GpuBackend::GpuQueue final : public Queue, LaunchTarget {
 
   Status allocate(size_t bytes, void*& memory) override {
     used_memory_ = true;
+    follows_kernel_ = false;
     if (state_.pool.load() == nullptr) TILE_TRY(create_pool());
     const cuda::Result result = driver_.allocate_from_pool(&memory, bytes, state_.pool.load(), stream_);
     return result == 0 ? Status() : driver_.check(result, concat("allocate ", bytes, " bytes of workspace"));
   }
 
-  void release(void* memory) override { driver_.free_to_pool(memory, stream_); }
+  void release(void* memory) override {
+    follows_kernel_ = false;
+    driver_.free_to_pool(memory, stream_);
+  }
 
   int shared_bytes() const override { return state_.info.shared_bytes; }
 
@@ -114,6 +121,19 @@ class GpuBackend::GpuQueue final : public Queue, LaunchTarget {
   }
 
  private:
+  cuda::Result launch(cuda::Function function, unsigned blocks, const KernelCall& call, void** values) {
+    const auto threads = static_cast<unsigned>(call.threads);
+    const auto shared_bytes = static_cast<unsigned>(call.shared_bytes);
+    int version = 0;
+    if (!std::exchange(follows_kernel_, true) || !call.starts_early || driver_.version(&version) != 0 ||
+        version < first_to_capture_early_starts) {
+      return driver_.launch(function, blocks, 1, 1, threads, 1, 1, shared_bytes, stream_, values, nullptr);
+    }
+    const cuda::EarlyStart early;
+    const cuda::LaunchOptions options = {{blocks, 1, 1}, {threads, 1, 1}, shared_bytes, stream_, &early, 1};
+    return driver_.launch_with(&options, function, values, nullptr);
+  }
+
   int multiprocessors() const override { return state_.info.multiprocessors; }
 
   /// A map cannot be empty, so a row of zeros stands in for an empty tensor during the launch.
@@ -179,6 +199,7 @@ class GpuBackend::GpuQueue final : public Queue, LaunchTarget {
   DriverLaunch* record_;
   int64_t launches_ = 0;
   bool used_memory_ = false;
+  bool follows_kernel_ = false;  ///< One of this queue's own, with nothing between.
   bool tried_to_measure_ = false;
 };
 

@@ -30,6 +30,9 @@ SAME_NUMBER(MemoryType::PinnedHost, CU_MEMORYTYPE_HOST);
 SAME_NUMBER(MemoryType::Device, CU_MEMORYTYPE_DEVICE);
 static_assert(sizeof(tile::cuda::PoolProperties) == sizeof(CUmemPoolProps));
 static_assert(offsetof(tile::cuda::PoolProperties, device) == offsetof(CUmemPoolProps, location.id));
+static_assert(tile::cuda::EarlyStart().id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION);
+static_assert(sizeof(tile::cuda::EarlyStart) == sizeof(CUlaunchAttribute));
+static_assert(offsetof(tile::cuda::LaunchOptions, attribute_count) == offsetof(CUlaunchConfig, numAttrs));
 
 using Half = __half;
 #else

@@ -24,6 +24,13 @@ TILE_DEVICE void signal_barrier(int id, int threads, Line) {
   asm volatile("bar.arrive %0, %1;" ::"r"(id), "r"(threads) : "memory");
 }
 
+TILE_DEVICE void await_earlier_kernel() {
+#if TILE_SM >= 90
+  asm volatile("griddepcontrol.wait;" ::: "memory");
+  asm volatile("griddepcontrol.launch_dependents;" ::: "memory");
+#endif
+}
+
 template <class... Values>
 TILE_DEVICE void print(const char* format, Values... values) {
   printf(format, values...);

@@ -21,6 +21,9 @@ inline void signal_barrier(int id, int threads, Line line) {
   emulator::services().named_barrier(id, threads, false, line);
 }
 
+/// Kernels run one after another.
+inline void await_earlier_kernel() {}
+
 template <class... Values>
 void print(const char* format, Values... values) {
   emulator::services().print(format, values...);
