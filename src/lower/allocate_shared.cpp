@@ -8,8 +8,8 @@ namespace {
 using Kind = Statement::Kind;
 
 /// Swizzles assume that a buffer starts on the first bank.
-constexpr size_t most_kept_apart = 8;
 constexpr int64_t least_alignment = 128;
+constexpr size_t most_kept_apart = 8;
 
 struct Lifetime {
   int begin = 0;
@@ -43,7 +43,7 @@ void allocate_shared(ThreadKernel& kernel) {
   find_lifetimes(kernel.body, clock, lifetimes, touched);
 
   // Reductions that each keep their own few bytes need not wait for each other's readers.
-  const auto is_tiny = [](const SharedBuffer& buffer) { return buffer.bytes <= alignment; };
+  const auto is_tiny = [](const SharedBuffer& buffer) { return buffer.bytes <= least_alignment; };
   if (kernel.buffers.size() <= most_kept_apart && std::all_of(kernel.buffers.begin(), kernel.buffers.end(), is_tiny)) {
     for (Lifetime& lifetime : lifetimes) lifetime.end = clock;
   }
