@@ -2,11 +2,14 @@
 #include <algorithm>
 #include <utility>
 
+#include "generator/kit/product_kernels.h"
 #include "generator/kit/writer.h"
 
 namespace tile::generator {
 
-Case generate(uint64_t seed) { return Writer(seed).write(); }
+Case generate(uint64_t seed) {
+  return seed >= first_product_seed ? generate_product_kernel(seed) : Writer(seed).write();
+}
 
 Case Writer::write() && {
   favours_dots = random.percent(30);
