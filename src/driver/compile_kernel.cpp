@@ -23,6 +23,7 @@
 #include "passes/shape_products.h"
 #include "passes/simplify.h"
 #include "passes/survey.h"
+#include "passes/unpack_in_place.h"
 #include "support/check.h"
 
 namespace tile {
@@ -46,6 +47,7 @@ constexpr Pass early_passes[] = {
     {"shape-products", passes::shape_products},  // After masks: a masked product cannot accumulate.
     {"plan", passes::plan},
     {"alignment", passes::find_alignment},
+    {"unpack", passes::unpack_in_place},
     {"assign-layouts", passes::assign_layouts},
     {"convert", passes::insert_conversions},
     {"survey", passes::survey},  // Before pipelining, which repeats a loop's accesses outside it.

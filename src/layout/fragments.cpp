@@ -90,8 +90,16 @@ LinearMap operand_map(const Extents& result, const Extents& operand, Side side) 
   return axis_map(result, operand, axes);
 }
 
+Steps summed_steps(const Extents& operand, Side side, ProductShape product) {
+  Steps steps = axis_steps(operand, summed_axis(operand, side));
+  if (product.run == 0) return steps;
+  const auto quad = steps.begin() + log2(product.run);
+  std::rotate(steps.begin() + packed_bits(product), quad, quad + quad_bits);
+  return steps;
+}
+
 Steps fragment_registers(const Extents& operand, Side side, ProductShape product) {
-  const Steps summed = axis_steps(operand, summed_axis(operand, side));
+  const Steps summed = summed_steps(operand, side, product);
   if (!product.uses_tensor_cores()) return {};
   const int packed = packed_bits(product);
   Steps registers = part(summed, 0, packed);
@@ -104,7 +112,7 @@ Steps fragment_registers(const Extents& operand, Side side, ProductShape product
 
 Layout operand_layout(const Layout& accumulator, const Extents& result, const Extents& operand, Side side,
                       ProductShape product) {
-  const Steps summed = axis_steps(operand, summed_axis(operand, side));
+  const Steps summed = summed_steps(operand, side, product);
   Layout layout = accumulator.through(operand_map(result, operand, side));
   if (!product.uses_tensor_cores()) return {joined(layout.registers, summed), layout.threads};
 

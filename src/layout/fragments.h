@@ -35,6 +35,9 @@ inline int summed_axis(const Extents& operand, Side side) {
   return static_cast<int>(operand.size()) - (side == Side::Left ? 1 : 2);
 }
 
+/// That axis's index bits, in the order that instructions give them to registers, lanes and slices.
+Steps summed_steps(const Extents& operand, Side side, ProductShape product);
+
 /// The registers of one instruction's operand, in PTX's order.
 Steps fragment_registers(const Extents& operand, Side side, ProductShape product);
 

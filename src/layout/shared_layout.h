@@ -12,6 +12,7 @@ struct SharedLayout {
   int element_bytes = 0;
   LinearMap offset;   ///< From a position to its byte offset: `order`, with higher bits XORed into the bank bits.
   int row_bytes = 0;  ///< If the swizzle is one that hardware knows, the length of its rows: see boxes.h.
+  Step paired = 0;    ///< If set, two 4-bit values that differ in this bit share a byte, and it is not in `order`.
 
   int64_t bytes() const { return int64_t{element_bytes} << order.size(); }
   int alignment() const { return 8 * row_bytes; }  ///< Where the swizzle starts again.

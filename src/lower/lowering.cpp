@@ -89,7 +89,7 @@ Registers Lowering::stored(ValueId value) const {
 Registers Lowering::in_registers(ValueId value, const ir::Shape& shape, const Layout& layout, const Steps& leading) {
   Registers held = stored(value);
   const bool is_usable = held && !held.is_scalar && kernel.shape(value) == shape && held.dtype() == kernel.dtype(value);
-  if (is_usable && held.leads_with(leading)) return held;
+  if (is_usable) return rearranged(out, held, leading);
   held = Registers::declare(out, name_of(value, "part"), kernel.dtype(value), led_by(layout, leading));
   copy_into(held, value, shape);
   return held;

@@ -136,6 +136,20 @@ bool Registers::leads_with(const Steps& steps) const {
   return steps.size() <= layout.registers.size() && std::equal(steps.begin(), steps.end(), layout.registers.begin());
 }
 
+Registers rearranged(Writer& out, const Registers& source, const Steps& leading) {
+  if (source.leads_with(leading)) return source;
+  Registers copy = Registers::declare(out, source.array.text(), source.dtype(), led_by(source.layout, leading));
+  const Steps& steps = copy.layout.registers;
+  const auto in_word = is_packed(source.dtype()) ? layout::log2(32 / bit_width(source.dtype())) : 0;
+  if (in_word > 0 && in_word <= std::ssize(steps) && source.leads_with({steps.begin(), steps.begin() + in_word})) {
+    for_each(out, {}, {steps.begin() + in_word, steps.end()}, "w",
+             [&](const Point& point) { out.assign(copy.word(point), source.word(point)); });
+  } else {
+    for_each(out, {}, steps, "r", [&](const Point& point) { copy.set(out, point, source.get(point)); });
+  }
+  return copy;
+}
+
 Layout led_by(const Layout& layout, const Steps& steps) {
   return {layout::joined(steps, layout::without(layout.registers, layout::combined(steps))), layout.threads};
 }

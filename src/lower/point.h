@@ -68,6 +68,9 @@ struct Registers {
 /// Whether a block of this type shares 32-bit registers between elements.
 inline bool is_packed(DType dtype) { return dtype != DType::Bool && bit_width(dtype) < 32; }
 
+/// `source`, or else a copy of it, whose registers start with `leading`. Whole words move where they can.
+Registers rearranged(Writer& out, const Registers& source, const Steps& leading);
+
 /// `layout` with its registers reordered to start with `steps`.
 Layout led_by(const Layout& layout, const Steps& steps);
 

@@ -27,7 +27,7 @@ class Operand {
     const ir::Shape& shape = lowering.kernel.shape(value);
     const ir::Shape& result = lowering.kernel.shape(op.result());
     const layout::ProductShape product = lowering.schedule.products[dot];
-    const Steps summed = layout::axis_steps(shape, layout::summed_axis(shape, side));
+    const Steps summed = summed_steps(shape, side, product);
     within_.assign(summed.begin(), summed.begin() + layout::log2(product.k));
     slices_.assign(summed.begin() + layout::log2(product.k), summed.end());
     from_result_ = operand_map(result, shape, side);
@@ -36,6 +36,7 @@ class Operand {
     slice_layout_ = operand_layout(lowering.schedule.frames[dot], result, shape, side, product);
     shared_ = lowering.shared.get(value);
     if (!shared_) held_ = lowering.in_registers(value, shape, slice_layout_, fragment_registers(shape, side, product));
+    if (shared_ && product.run != 0) read_whole();
     slice_layout_.registers = layout::without(slice_layout_.registers, layout::combined(slices_));
     if (shared_ && !product.uses_tensor_cores()) {
       slice_layout_ = led_by(
@@ -64,6 +65,14 @@ class Operand {
   }
 
  private:
+  /// One vector holds parts of several slices.
+  void read_whole() {
+    const layout::SharedAccess access = read_access(slice_layout_, shared_.layout.order, shared_.layout.element_bytes);
+    const Registers vectors = Registers::declare(lowering_.out, name_, dtype_, led_by(slice_layout_, access.registers));
+    read_block(lowering_, vectors, std::exchange(shared_, {}));
+    held_ = rearranged(lowering_.out, vectors, slice_layout_.registers);
+  }
+
   Lowering& lowering_;
   std::string name_;
   DType dtype_;
@@ -80,7 +89,8 @@ class Operand {
 
 void write_staged(Lowering& lowering, ir::OpId id, ValueId value, const SharedBlock& block) {
   const Layout& frame = lowering.schedule.frames[id];
-  const Steps vector = vector_access(frame, block.layout.order, block.layout.element_bytes).registers;
+  Steps vector = vector_access(frame, block.layout.order, block.layout.element_bytes).registers;
+  if (block.layout.paired != 0) vector.insert(vector.begin(), block.layout.paired);
   write_block(lowering, block, lowering.in_registers(value, lowering.kernel.shape(value), frame, vector));
 }
 

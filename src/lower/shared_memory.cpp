@@ -52,13 +52,16 @@ Steps round_steps(const Layout& from, const Layout& to, int element_bytes) {
   return rounds;
 }
 
-Registers renamed(Lowering& lowering, const Registers& source, const Steps& leading) {
-  if (source.leads_with(leading)) return source;
-  Registers copy =
-      Registers::declare(lowering.out, source.array.text(), source.dtype(), led_by(source.layout, leading));
-  lowering.for_each_register(copy.layout,
-                             [&](const Point& point) { copy.set(lowering.out, point, source.get(point)); });
-  return copy;
+/// Registers for the bytes of 4-bit values whose layout starts with the bit that pairs them.
+Registers declare_bytes(Lowering& lowering, const Registers& nibbles) {
+  const Layout& held = nibbles.layout;
+  return Registers::declare(lowering.out, "pairs", DType::U8,
+                            {{held.registers.begin() + 1, held.registers.end()}, held.threads});
+}
+
+void assign_words(Lowering& lowering, const Registers& target, const Registers& source) {
+  lowering.out.assign(target.array,
+                      primitive("repacked<" + type_name(target.dtype()) + ">", target.dtype(), {source.array}));
 }
 
 SharedAccess writing(const Layout& layout, const Steps& order, DType dtype) {
@@ -100,8 +103,13 @@ SharedBlock declare_shared(Lowering& lowering, const std::string& name, layout::
 }
 
 void write_block(Lowering& lowering, const SharedBlock& block, const Registers& source, const Point& start) {
+  if (block.layout.paired != 0 && source.dtype() != DType::U8) {
+    const Registers bytes = declare_bytes(lowering, source);
+    assign_words(lowering, bytes, source);
+    return write_block(lowering, block, bytes, start);
+  }
   const SharedAccess access = writing(source.layout, block.layout.order, source.dtype());
-  const Registers from = renamed(lowering, source, access.registers);
+  const Registers from = rearranged(lowering.out, source, access.registers);
   const std::string name = fmt::format("store_shared<{}>", 1 << access.registers.size());
   const SharedCursor cursor(lowering, block, access.threads);
   touch(lowering, block, Touch::Mode::Write);
@@ -113,6 +121,11 @@ void write_block(Lowering& lowering, const SharedBlock& block, const Registers& 
 }
 
 void read_block(Lowering& lowering, const Registers& target, const SharedBlock& block, const Point& start) {
+  if (block.layout.paired != 0 && target.dtype() != DType::U8) {
+    const Registers bytes = declare_bytes(lowering, target);
+    read_block(lowering, bytes, block, start);
+    return assign_words(lowering, target, bytes);
+  }
   SharedAccess access = reading(target.layout, block.layout.order, target.dtype());
   // A vector lands in consecutive registers.
   while (!target.leads_with(access.registers)) access.registers.pop_back();
@@ -137,7 +150,7 @@ Registers exchange(Lowering& lowering, const Registers& source, const Layout& to
   const Steps order = exchange_order(source.layout, to, layout::combined(rounds), bytes, shared_vector_bytes(dtype));
   const SharedAccess write = writing(source.layout, order, dtype);
   const SharedAccess read = reading(to, order, dtype);
-  const Registers from = renamed(lowering, source, write.registers);
+  const Registers from = rearranged(lowering.out, source, write.registers);
   Registers result = Registers::declare(lowering.out, name, dtype, led_by(to, read.registers));
   const SharedBlock block = declare_shared(lowering, "exchange", swizzled(order, bytes, write, read));
   for_each(lowering.out, {}, rounds, "round", [&](const Point& start) {

@@ -10,14 +10,16 @@ using ir::OpKind;
 using ir::ValueId;
 
 /// The type that holds every value of a storage type, and that tensor cores multiply.
-DType product_type(DType dtype) {
-  if (!is_storage(dtype)) return dtype;
+DType product_type(DType dtype, int64_t depth, const Target& target) {
+  if (!is_storage(dtype) || (depth >= 32 && (is_float(dtype) ? target.sm == 89 : !target.has_warpgroups())))
+    return dtype;
   return is_float(dtype) ? DType::F16 : is_signed(dtype) ? DType::I8 : DType::U8;
 }
 
 class Expander : public Rewriter {
  public:
-  Expander(const ir::Kernel& kernel, const PassContext& context) : Rewriter(kernel, context), debug_(context.debug) {}
+  Expander(const ir::Kernel& kernel, const PassContext& context)
+      : Rewriter(kernel, context), debug_(context.debug), target_(context.target) {}
 
  private:
   void rewrite(const Op& op) override {
@@ -31,7 +33,8 @@ class Expander : public Rewriter {
     } else if (op.is_access() && old_.signature.params[op.attrs.param].dtype == DType::Bool) {
       access_bytes(op, operands);
     } else if (op.kind == OpKind::Dot) {
-      for (ValueId& operand : operands) operand = out_.cast(operand, product_type(new_.dtype(operand)));
+      const DType dtype = product_type(new_.dtype(operands[0]), new_.shape(operands[0]).back(), target_);
+      for (ValueId& operand : operands) operand = out_.cast(operand, dtype);
       copy(op, operands);
     } else if (op.kind != OpKind::Assert || debug_) {
       copy(op, operands);
@@ -89,6 +92,7 @@ class Expander : public Rewriter {
   }
 
   bool debug_;
+  Target target_;
 };
 
 }  // namespace

@@ -6,7 +6,7 @@
 namespace tile::passes {
 
 /// Ensures: there is no `arange`, `tile`, argmax or argmin, no access to bool memory, no `assert` unless it was asked
-/// for, and no `dot` of a type that is only for storage.
+/// for, and no `dot` of a storage type that the target has no instruction for.
 ///   %m = tile %start, %hi   =>   %i = iota %start
 ///                                %m = only %i, (lt %i, %hi)
 void expand(ir::Kernel& kernel, PassContext& context);

@@ -99,6 +99,9 @@ class ConversionInserter {
     }
     if (!held) held = layout::blocked(type.shape, type.rank() - 1, 128 / bit_width(type.dtype), context_.knobs.warps);
 
+    if (product.uses_tensor_cores() && product.element_bits == 4) {
+      if (const ValueId staged = stage_in_pairs(value, held, fragments, side)) return staged;
+    }
     const layout::Steps order = staging_order(type, held, side, product);
     const int bytes = shared_element_bytes(type.dtype);
     const ValueId staged = builder_.value(OpKind::Stage, {value}, type);
@@ -112,7 +115,7 @@ class ConversionInserter {
 
   /// If the copy engine could write the operand, or a warpgroup reads it, the axis that its rows run along. Else -1.
   int box_axis(ValueId value, const layout::Steps& order, Side side, layout::ProductShape product) const {
-    if (!facts_ || !product.uses_tensor_cores()) return -1;
+    if (!facts_ || !product.uses_tensor_cores() || product.run != 0) return -1;
     const ir::Shape& shape = kernel_.shape(value);
     const int summed = layout::summed_axis(shape, side);
     const int across = layout::other_axis(shape, summed);
@@ -124,6 +127,29 @@ class ConversionInserter {
       return !box || (runs_across && product.element_bits == 8) ? -1 : runs_across ? across : summed;
     return runs_across && product.element_bits == 16 && 2 * shape[across] >= layout::min_box_row_bytes ? across
                                                                                                        : summed;
+  }
+
+  /// Stages 4-bit values as the bytes that fragments are made of, if a thread can hold both halves of each.
+  ValueId stage_in_pairs(ValueId value, Layout held, const Layout& fragments, Side side) {
+    const ir::Type type = kernel_.type(value);
+    const int summed = layout::summed_axis(type.shape, side);
+    const layout::Steps along = layout::axis_steps(type.shape, summed);
+    if (!layout::contains(held.registers, along[0])) {
+      held = layout::blocked(type.shape, summed, 32, context_.knobs.warps);
+      if (!layout::contains(held.registers, along[0])) return {};
+      value = held_as(value, held);
+    }
+    const auto bytes = [&](const Layout& of) { return Layout{layout::without(of.registers, along[0]), of.threads}; };
+    const layout::Steps order = layout::without(
+        layout::joined(along,
+                       layout::without(layout::projection(type.shape, type.shape).images, layout::combined(along))),
+        along[0]);
+    const ValueId staged = builder_.value(OpKind::Stage, {value}, type);
+    schedule_.frames[kernel_[staged].def] = held;
+    schedule_.shared[staged] =
+        swizzled(order, 1, vector_access(bytes(held), order, 1), read_access(bytes(fragments), order, 1));
+    schedule_.shared[staged].paired = along[0];
+    return staged;
   }
 
   /// Rows are stored as their writer holds them. Only 8-bit fragments need them to run along the summed axis, since

@@ -26,9 +26,11 @@ struct Instruction {
 
 /// The larger of a type's instructions comes first.
 constexpr Instruction instructions[] = {
-    {DType::F16, 80, {16, 8, 16, 16}}, {DType::F16, 75, {16, 8, 8, 16}}, {DType::BF16, 80, {16, 8, 16, 16}},
-    {DType::F32, 80, {16, 8, 8, 32}},  {DType::I8, 80, {16, 8, 32, 8}},  {DType::I8, 75, {8, 8, 16, 8}},
-    {DType::U8, 80, {16, 8, 32, 8}},   {DType::U8, 75, {8, 8, 16, 8}},
+    {DType::F16, 80, {16, 8, 16, 16}},   {DType::F16, 75, {16, 8, 8, 16}},    {DType::BF16, 80, {16, 8, 16, 16}},
+    {DType::F32, 80, {16, 8, 8, 32}},    {DType::I8, 80, {16, 8, 32, 8}},     {DType::I8, 75, {8, 8, 16, 8}},
+    {DType::U8, 80, {16, 8, 32, 8}},     {DType::U8, 75, {8, 8, 16, 8}},      {DType::I4, 80, {16, 8, 64, 4}},
+    {DType::I4, 75, {8, 8, 32, 4}},      {DType::U4, 80, {16, 8, 64, 4}},     {DType::U4, 75, {8, 8, 32, 4}},
+    {DType::F8E4M3, 89, {16, 8, 32, 8}}, {DType::F8E5M2, 89, {16, 8, 32, 8}},
 };
 
 /// It is a cliff where the product is large, and a small change to the source would put it on tensor cores.

@@ -141,7 +141,7 @@ struct FragmentTable {
 
 template <int M, int K, class Operand, class Sum>
 void check_mma(const FragmentTable& table) {
-  const int lowest = dev::is_same<Operand, u8> ? 200 : -3;
+  const int lowest = dev::is_same<Operand, u8> ? 200 : dev::is_same<Operand, dev::u4> ? 9 : -3;
   const auto a = [=](int row, int k) { return lowest + (row * 5 + k * k + row * k) % 7; };
   const auto b = [=](int k, int column) { return lowest + (k * 3 + column * column + k * column) % 5; };
   int right = 0;
@@ -185,6 +185,15 @@ TEST_CASE("mma multiplies fragments that are laid out as PTX says") {
   check_mma<16, 32, u8, int>(k32);
   check_mma<16, 32, dev::f8e4m3, float>(k32);
   check_mma<16, 32, dev::f8e5m2, float>(k32);
+  FragmentTable nibbles = {8, {}, {}, {}};
+  for (int i = 0; i < 32; ++i) {
+    nibbles.a_row.push_back(i / 8 % 2 * 8);
+    nibbles.a_k.push_back(i % 8 + i / 16 * 32);
+    nibbles.b_k.push_back(i % 8 + i / 8 * 32);
+  }
+  check_mma<8, 32, dev::i4, int>(nibbles);
+  check_mma<16, 64, dev::i4, int>(nibbles);
+  check_mma<16, 64, dev::u4, int>(nibbles);
 }
 
 TEST_CASE("atomics give the old value and leave the new one") {

@@ -137,7 +137,8 @@ template <class Block>
 TILE_DEVICE void fill(Block& block, int count, u64 bits) {
   using T = ElementOf<Block>;
   TILE_UNROLL
-  for (int i = 0; i < count; ++i) set_chunk<1>(block, i, to_chunk(cast<T>(static_cast<int>(bits >> 3 * i & 7) - 3)));
+  for (int i = 0; i < count; ++i)
+    set_chunk<1>(block, i, to_chunk(cast<T>(static_cast<int>(bits >> 3 * i % 61 & 7) - 3)));
 }
 
 template <int M, int K, class Operand, class Sum>
@@ -236,6 +237,7 @@ TILE_PROBE(probe_sm75) {
   Row row(out);
   multiply<16, 8, f16, float>(row, in), multiply<16, 8, f16, f16>(row, in);
   multiply<8, 16, i8, i32>(row, in), multiply<8, 16, u8, i32>(row, in);
+  multiply<8, 32, i4, i32>(row, in), multiply<8, 32, u4, i32>(row, in);
 }
 
 #if !TILE_ON_GPU || TILE_SM >= 80
@@ -244,6 +246,7 @@ TILE_PROBE(probe_sm80) {
   multiply<16, 16, f16, float>(row, in), multiply<16, 16, f16, f16>(row, in);
   multiply<16, 8, bf16, float>(row, in), multiply<16, 16, bf16, float>(row, in), multiply<16, 8, float, float>(row, in);
   multiply<16, 32, i8, i32>(row, in), multiply<16, 32, u8, i32>(row, in);
+  multiply<16, 64, i4, i32>(row, in), multiply<16, 64, u4, i32>(row, in);
   const auto x = from_bits<float>(operand(in, 0));
   if (x == x) row.put(to_tf32(x));
 

@@ -40,6 +40,15 @@ struct Packed {
   }
 };
 
+/// The same words, read as narrow values of another type.
+template <class To, class From, int N>
+TILE_DEVICE Packed<To, N * bit_width<From> / bit_width<To>> repacked(const Packed<From, N>& from) {
+  Packed<To, N * bit_width<From> / bit_width<To>> to;
+  TILE_UNROLL
+  for (int w = 0; w < (N * bit_width<From> + 31) / 32; ++w) to.words[w] = from.words[w];
+  return to;
+}
+
 template <class Registers>
 struct ElementType;
 template <class T, int N>

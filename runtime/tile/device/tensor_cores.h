@@ -12,6 +12,7 @@ namespace tile::device {
 ///   bf16             float          16x8x8 and 16x8x16, from sm_80
 ///   float, as tf32   float          16x8x8 from sm_80
 ///   i8, u8           i32            8x8x16; 16x8x32 from sm_80
+///   i4, u4           i32            8x8x32; 16x8x64 from sm_80
 ///   f8e4m3, f8e5m2   float          16x8x32 from sm_89
 template <int M, int N, int K, class C, class A, class B>
 TILE_DEVICE void mma(C& acc, int c_at, const A& a, int a_at, const B& b, int b_at, Line line = TILE_CALLER) {

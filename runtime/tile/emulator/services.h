@@ -14,7 +14,7 @@ using device::u8;
 /// Not zero, so that an address that leaves out the base is caught.
 inline constexpr u32 shared_base = 1U << 20;
 
-enum class MmaType : u8 { F16, BF16, TF32, I8, U8, F8E4M3, F8E5M2 };
+enum class MmaType : u8 { F16, BF16, TF32, I8, U8, F8E4M3, F8E5M2, I4, U4 };
 
 /// One tensor-core instruction: [m, k] times [k, 8].
 struct MmaForm {

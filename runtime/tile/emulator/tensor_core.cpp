@@ -183,6 +183,8 @@ void multiply_as(MmaType operands, const Arguments&... arguments) {
     case MmaType::U8: return multiply<u8>(arguments...);
     case MmaType::F8E4M3: return multiply<f8e4m3>(arguments...);
     case MmaType::F8E5M2: return multiply<f8e5m2>(arguments...);
+    case MmaType::I4: return multiply<i4>(arguments...);
+    case MmaType::U4: return multiply<u4>(arguments...);
   }
 }
 

@@ -44,6 +44,8 @@ inline constexpr emulator::MmaType mma_type = is_same<Operand, f16>      ? emula
                                               : is_same<Operand, float>  ? emulator::MmaType::TF32
                                               : is_same<Operand, i8>     ? emulator::MmaType::I8
                                               : is_same<Operand, u8>     ? emulator::MmaType::U8
+                                              : is_same<Operand, i4>     ? emulator::MmaType::I4
+                                              : is_same<Operand, u4>     ? emulator::MmaType::U4
                                               : is_same<Operand, f8e4m3> ? emulator::MmaType::F8E4M3
                                                                          : emulator::MmaType::F8E5M2;
 
@@ -51,9 +53,10 @@ template <int M, int K, class Operand, class Sum>
 struct Mma {
   static constexpr emulator::MmaForm form = {M, K, mma_type<Operand>, is_same<Sum, f16>};
 
-  static_assert(is_one_of<Operand, i8, u8> ? is_same<Sum, i32> && K == 2 * M
-                                           : is_float<Operand> && M == 16 &&
-                                                 (is_same<Sum, float> || (is_same<Sum, f16> && is_same<Operand, f16>)),
+  static_assert(is_one_of<Operand, i8, u8, i4, u4>
+                    ? is_same<Sum, i32> && K * bit_width<Operand> == 16 * M
+                    : is_float<Operand> && M == 16 &&
+                          (is_same<Sum, float> || (is_same<Sum, f16> && is_same<Operand, f16>)),
                 "no such instruction");
 
   static void run(u32* c, const u32* a, const u32* b, Line line) { emulator::services().mma(form, c, a, b, line); }

@@ -1,0 +1,14 @@
+// Lets each thread load and unpack the very weights that it multiplies, so that they never pass through shared memory.
+#pragma once
+
+#include "ir/ir.h"
+#include "passes/context.h"
+
+namespace tile::passes {
+
+/// For an operand that is computed lane by lane from a load of narrower values, and that no two warps share. A sum's
+/// order is free, so a thread's fragments become one vector of that load, and the other operand follows suit.
+/// Needs: `plan` and `find_alignment`. Ensures: such a product has its `run`, and the operand's ops their layouts.
+void unpack_in_place(ir::Kernel& kernel, PassContext& context);
+
+}  // namespace tile::passes
