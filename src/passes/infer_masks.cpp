@@ -163,11 +163,24 @@ class MaskInference : public Rewriter {
     for (const ValueId result : op.results) lanes_[result].present = tests;
   }
 
+  /// A sum of one integer in every lane, as `count` makes, needs no exchange between threads.
+  bool count_in_closed_form(const Op& op, const Tests& skipped) {
+    const ValueId term = out_.unstretched(mapped(op.operands[0]));
+    if (op.kind != OpKind::Reduce || op.attrs.reduction != Reduction::Sum || !new_.type(term).is_scalar() ||
+        !is_integer(new_.dtype(term)))
+      return false;
+    const std::optional<ValueId> lanes = sets_.count(skipped, old_.shape(op.operands[0]), op.attrs.axes);
+    if (!lanes) return false;
+    const ValueId sum = out_.apply(OpKind::Mul, {out_.cast(*lanes, new_.dtype(term)), term});
+    replace(op.result(), out_.broadcast(sum, old_.shape(op.result())));
+    return true;
+  }
+
   void combine(const Op& op) {
     const ValueId block = op.operands[0];
     const Tests skipped = sets_.along(present(block), combined_axes(op));
     const Scalar neutral = identity(op.attrs.reduction, old_.dtype(block));
-    copy(op, {fill_in_place(block, skipped, neutral)});
+    if (!count_in_closed_form(op, skipped)) copy(op, {fill_in_place(block, skipped, neutral)});
     define_combined(op, present(block));
     if (op.kind == OpKind::Reduce && neutral.bits == 0)
       lanes_[op.result()].zeroed = sets_.somewhere(skipped, op.attrs.axes);

@@ -33,6 +33,9 @@ class Presence {
   /// enough to try the first lane that the lower bounds let through.
   Tests somewhere(Tests tests, const std::vector<int64_t>& axes);
 
+  /// How many lanes of `shape` along `axes` pass all of `tests`, as an i64, if they are bounds on one index each.
+  std::optional<ir::ValueId> count(const Tests& tests, const ir::Shape& shape, const std::vector<int64_t>& axes);
+
  private:
   bool implies(ir::ValueId a, ir::ValueId b) const;
   std::optional<ir::ValueId> first_allowed(const Tests& tests, int axis);
