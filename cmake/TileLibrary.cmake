@@ -1,7 +1,7 @@
 # Turns `.tile` files into a static library that brings their headers, the runtime and the rules to rebuild them.
 #
 #   tile_add_library(NAME SOURCES file.tile... [ARCHS sm_75 sm_86...] [NAMESPACE name] [IMPORT_DIRS folder...]
-#                    [TUNING file.tuning.json...] [DEBUG] [EMULATE])
+#                    [TUNING file.tuning.json...] [DEBUG] [NO_FUSE] [EMULATE])
 #
 # Each TUNING file is baked into the source that has its name.
 # With EMULATE, the C++ compiler builds the kernels for the emulator, and neither nvcc nor a GPU is needed.
@@ -19,7 +19,7 @@ macro(tile_add_library)
 endmacro()
 
 function(_tile_add_library name)
-  cmake_parse_arguments(ARG "DEBUG;EMULATE" "NAMESPACE" "SOURCES;ARCHS;IMPORT_DIRS;TUNING" ${ARGN})
+  cmake_parse_arguments(ARG "DEBUG;NO_FUSE;EMULATE" "NAMESPACE" "SOURCES;ARCHS;IMPORT_DIRS;TUNING" ${ARGN})
   if(ARG_UNPARSED_ARGUMENTS)
     message(FATAL_ERROR "tile_add_library(${name}): unknown arguments: ${ARG_UNPARSED_ARGUMENTS}")
   elseif(NOT ARG_SOURCES)
@@ -36,6 +36,9 @@ function(_tile_add_library name)
   endif()
   if(ARG_DEBUG)
     list(APPEND flags --debug)
+  endif()
+  if(ARG_NO_FUSE)
+    list(APPEND flags --no-fuse)
   endif()
   foreach(folder IN LISTS ARG_IMPORT_DIRS)
     cmake_path(ABSOLUTE_PATH folder)

@@ -34,13 +34,13 @@ void translate(const std::exception_ptr& thrown, void*) {
 }
 
 nb::list load(const nb::bytes& path, const std::optional<std::string>& text, std::vector<std::string> import_paths,
-              std::optional<std::string> arch, bool tune, bool interpret, bool debug) {
+              std::optional<std::string> arch, bool tune, bool interpret, bool debug, bool fuse) {
   const std::string path_text(path.c_str(), path.size());
   std::shared_ptr<const Source> source;
   {
     const nb::gil_scoped_release released;
-    source = std::make_shared<Source>(path_text, text,
-                                      SourceOptions{std::move(import_paths), std::move(arch), tune, interpret, debug});
+    source = std::make_shared<Source>(
+        path_text, text, SourceOptions{std::move(import_paths), std::move(arch), tune, interpret, debug, fuse});
   }
   warn(source->warnings());
   nb::list kernels;
@@ -87,5 +87,5 @@ NB_MODULE(_native, module) {     // NOLINT(performance-unnecessary-value-param)
   tile::python::declare_kernel(module);
   module.attr("version") = TILE_VERSION;
   module.def("load", tile::python::load, "path"_a, "text"_a.none(), "import_paths"_a, "arch"_a.none(), "tune"_a,
-             "interpret"_a, "debug"_a);
+             "interpret"_a, "debug"_a, "fuse"_a);
 }

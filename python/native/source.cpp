@@ -32,6 +32,7 @@ Source::Source(const std::string& path, const std::optional<std::string>& text, 
   for (const Target& target : targets_for(options_.arch)) {
     unit_ = text ? std::make_unique<Unit>(path, *text, options_.import_paths)
                  : std::make_unique<Unit>(path, options_.import_paths);
+    unit_->set_fusion(options_.fuse);
     outline_ = &unit_->outline(target);
     check_bodies(*unit_, *outline_);
     if (!unit_->diagnostics().has_errors()) return;
@@ -43,8 +44,10 @@ Source::Source(const std::string& path, const std::optional<std::string>& text, 
 std::string Source::warnings() const { return render_from(*unit_, 0, Severity::Warning); }
 
 std::unique_ptr<Unit> Source::select(sema::Selection selection) const {
-  return std::make_unique<Unit>(unit_->path(), unit_->sources().text(unit_->file()), options_.import_paths,
-                                std::move(selection));
+  auto unit = std::make_unique<Unit>(unit_->path(), unit_->sources().text(unit_->file()), options_.import_paths,
+                                     std::move(selection));
+  unit->set_fusion(options_.fuse);
+  return unit;
 }
 
 void require_clean(Unit& unit) {

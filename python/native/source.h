@@ -16,6 +16,7 @@ struct SourceOptions {
   bool tune = true;
   bool interpret = false;  ///< Whether host arrays go to the interpreter, rather than the emulator.
   bool debug = false;
+  bool fuse = true;
 };
 
 class Source {

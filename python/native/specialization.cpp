@@ -27,7 +27,7 @@ Specialization::Specialization(const Source& source, sema::Selection selection, 
   if (device != host_device) {
     open_on_gpu(source);
   } else if (source.options().interpret) {
-    outline_ = &unit_->outline(source.target());
+    outline_ = &unit_->outline(source.target()).as_written();
     require_clean(*unit_);
     machine_ = open_interpreter(*unit_, *outline_, std::move(hooks));
   } else {

@@ -44,6 +44,7 @@ def load(
     tune: bool = True,
     interpret: bool = False,
     debug: bool = False,
+    fuse: bool = True,
 ) -> Module:
     """Reads and checks a `.tile` file, or a module of the standard library such as "std.kernels.matmul".
 
@@ -55,8 +56,9 @@ def load(
         tune: whether the first call with new sizes measures the `@autotune` candidates.
         interpret: runs CPU arrays on the reference interpreter, rather than the generated code on the emulator.
         debug: keeps `assert`s in generated code.
+        fuse: whether a pipeline's calls are fused.
     """
-    return _open(path, None, import_paths, arch, tune, interpret, debug)
+    return _open(path, None, import_paths, arch, tune, interpret, debug, fuse)
 
 
 def compile(
@@ -68,17 +70,25 @@ def compile(
     tune: bool = True,
     interpret: bool = False,
     debug: bool = False,
+    fuse: bool = True,
 ) -> Module:
     """As `load`, for text. Errors and imports take it to be the file `name`."""
-    return _open(name, source, import_paths, arch, tune, interpret, debug)
+    return _open(name, source, import_paths, arch, tune, interpret, debug, fuse)
 
 
 def _open(
-    path: Path, text: str | None, imports: Iterable[Path], arch: str | None, tune: bool, interpret: bool, debug: bool
+    path: Path,
+    text: str | None,
+    imports: Iterable[Path],
+    arch: str | None,
+    tune: bool,
+    interpret: bool,
+    debug: bool,
+    fuse: bool,
 ) -> Module:
     preload_nvrtc()
     # Absolute, because imports are found again at a kernel's first call, when the current folder may be another.
     folders = [os.path.abspath(each) for each in ([imports] if isinstance(imports, str | os.PathLike) else imports)]
     is_library = isinstance(path, str) and path.startswith("std.") and not path.endswith(".tile")
     source = os.fsencode(path if is_library else os.path.abspath(path))
-    return Module(_native.load(source, text, folders, arch, tune, interpret, debug))
+    return Module(_native.load(source, text, folders, arch, tune, interpret, debug, fuse))

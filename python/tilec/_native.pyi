@@ -41,5 +41,12 @@ class Kernel:
     def parameters(self) -> list[Parameter]: ...
 
 def load(
-    path: bytes, text: str | None, import_paths: list[str], arch: str | None, tune: bool, interpret: bool, debug: bool
+    path: bytes,
+    text: str | None,
+    import_paths: list[str],
+    arch: str | None,
+    tune: bool,
+    interpret: bool,
+    debug: bool,
+    fuse: bool,
 ) -> list[Kernel]: ...

@@ -35,6 +35,7 @@ std::vector<Option> SourceCommand::source_options(const std::vector<Option>& own
       {"--arch", &archs_, "sm_75,...", "The architectures to compile for; also spelt -arch"},
       {"-I", &import_paths_, "FOLDER", "Also look here for imports"},
       {"--debug", &debug_, "", "Keep each `assert` in the generated code"},
+      {"--no-fuse", &no_fuse_, "", "Run a pipeline's calls one after another, as they are written"},
       {"--json", &json_, "", "Report as one JSON object on standard output"},
   };
   all.insert(all.end(), own.begin(), own.end());
@@ -45,6 +46,7 @@ Exit SourceCommand::run() {
   if (path_.empty()) throw Stop(Exit::Usage, "no .tile file was given");
   targets();  // A wrong command line comes before a wrong file.
   Unit unit(path_, import_paths_);
+  unit.set_fusion(!no_fuse_);
   Json report = {{"ok", false}};
   const auto finish = [&] {
     std::fflush(stdout);

@@ -19,7 +19,7 @@ class SourceCommand : public Command {
   Exit run() override;
 
  protected:
-  /// FILE, -arch, -I, --debug and --json, and then `own`.
+  /// FILE, -arch, -I, --debug, --no-fuse and --json, and then `own`.
   std::vector<Option> source_options(const std::vector<Option>& own);
 
   /// Prints text for people unless `json_` is set, and puts the same facts in `report`.
@@ -35,6 +35,7 @@ class SourceCommand : public Command {
   std::vector<std::string> archs_;
   std::vector<std::string> import_paths_;
   bool debug_ = false;
+  bool no_fuse_ = false;
   bool json_ = false;
 };
 

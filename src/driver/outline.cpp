@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <map>
 
+#include "fuse/fuse.h"
 #include "tile/core/concat.h"
 
 namespace tile {
@@ -97,6 +98,18 @@ Outline make_outline(std::shared_ptr<const sema::Program> program, const Target&
   Outline outline{std::move(program), target, {target.sm}};
   Outliner outliner(outline, diagnostics);
   for (const sema::Entry& entry : outline.program->entries()) outliner.add_entry(entry);
+  return outline;
+}
+
+Outline with_fusion(Outline written, Diagnostics& diagnostics) {
+  fuse::Fused fused = fuse::fuse(written.program, diagnostics);
+  if (fused.program == written.program) return written;
+  Outline outline = make_outline(fused.program, written.target, diagnostics);
+  for (int number = 0; number < std::ssize(outline.instances); ++number) {
+    const auto record = fused.records.find(outline.instances[number]);
+    if (record != fused.records.end()) outline.fusion.emplace(number, std::move(record->second));
+  }
+  outline.unfused = std::make_shared<const Outline>(std::move(written));
   return outline;
 }
 

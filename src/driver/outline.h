@@ -31,6 +31,10 @@ struct Outline {
   std::vector<Candidate> candidates;                            ///< What each kernel number in `plan` stands for.
   std::vector<std::shared_ptr<const sema::Candidate>> derived;  ///< Owns those that are not the program's.
   std::map<int, fuse::Record> fusion;                           ///< By instance, for each pipeline that is an entry.
+  std::shared_ptr<const Outline> unfused;                       ///< Null if fusion made no other.
+
+  /// The same entries, with each pipeline's calls as they were written. That is what they mean.
+  const Outline& as_written() const { return unfused ? *unfused : *this; }
 
   std::optional<int> find_entry(std::string_view name) const;
   const plan::Variant& variant_of(const Candidate& candidate) const {
@@ -39,6 +43,9 @@ struct Outline {
 };
 
 Outline make_outline(std::shared_ptr<const sema::Program> program, const Target& target, Diagnostics& diagnostics);
+
+/// The same entries, with the calls of each pipeline fused.
+Outline with_fusion(Outline written, Diagnostics& diagnostics);
 
 /// "BM=128 BN=64".
 std::string label_of(const std::vector<sema::Binding>& bindings);

@@ -32,7 +32,7 @@ Status Reference::compute(Diagnostics& findings, const Outline& outline, int ent
   values_ = inputs;
   const std::vector<Argument> arguments = arguments_of(values_);
   interp::Interpreter interpreter({.bound_errors = true, .notes = true});
-  TILE_TRY(interpret(findings, outline, {entry, arguments}, interpreter));
+  TILE_TRY(interpret(findings, outline.as_written(), {entry, arguments}, interpreter));
   const std::vector<Param>& params =
       outline.plan.instances[outline.plan.entries[entry].instances.front()].signature.params;
   bounds_.assign(params.size(), {});

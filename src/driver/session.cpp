@@ -22,7 +22,10 @@ int64_t elements_in(const HostValues& values) {
 }  // namespace
 
 Session::Session(Unit& unit, SessionOptions options)
-    : unit_(unit), options_(std::move(options)), outline_(unit.outline(options_.target)) {}
+    : unit_(unit),
+      options_(std::move(options)),
+      outline_(options_.place == Place::Interpreter ? unit.outline(options_.target).as_written()
+                                                    : unit.outline(options_.target)) {}
 
 Session::Session(Unit& unit, const Outline& outline, SessionOptions options)
     : unit_(unit), options_(std::move(options)), outline_(outline) {}

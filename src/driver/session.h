@@ -43,6 +43,7 @@ struct Route {
 
 class Session {
  public:
+  /// The interpreter is the oracle, so it runs a pipeline's calls unfused.
   Session(Unit& unit, SessionOptions options);
 
   /// With other candidates than the unit's own. `outline` must outlive it.

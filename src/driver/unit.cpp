@@ -29,7 +29,8 @@ const Outline& Unit::outline(const Target& target) {
     on_deep_stack([&] {
       std::shared_ptr<const sema::Program> program =
           sema::analyze(sources_, file_, {target.sm, import_paths_, selection_}, diagnostics_);
-      outlines_.emplace(target.sm, make_outline(std::move(program), target, diagnostics_));
+      Outline written = make_outline(std::move(program), target, diagnostics_);
+      outlines_.emplace(target.sm, fuses_ ? with_fusion(std::move(written), diagnostics_) : std::move(written));
     });
   }
   return outlines_.at(target.sm);

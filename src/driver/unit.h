@@ -22,6 +22,9 @@ class Unit {
   Unit(const std::string& path, std::string_view text, std::vector<std::string> import_paths,
        std::optional<sema::Selection> selection = {});
 
+  /// With false, a pipeline runs its calls as they are written, `@fused` or not. It must come before `outline`.
+  void set_fusion(bool fuses) { fuses_ = fuses; }
+
   /// Everything but the kernels' bodies, checked for `target`. An entry with an error is left out.
   const Outline& outline(const Target& target);
 
@@ -38,6 +41,7 @@ class Unit {
   FileId file_;
   std::vector<std::string> import_paths_;
   std::optional<sema::Selection> selection_;
+  bool fuses_ = true;
   Diagnostics diagnostics_;
   std::mutex mutex_;
   std::map<int, Outline> outlines_;

@@ -66,7 +66,6 @@ class PipelineBody {
   bool declare_temp(const ast::Temp& temp) {
     if (temp.type.kind != ast::Type::Kind::Tensor) e_.fail_at(temp.type.range, Diag::TempNotTensor);
     const Tensor tensor = declare_tensor(evaluator_, temp.name, temp.type);
-    if (!annotations_named(*pipeline_.function, "fused").empty()) e_.fail(Diag::TempSurvives, temp.name.text);
     Param& param = e_.kernel.signature.params.back();
     param.is_mut = true;
     param.strided = false;
@@ -77,6 +76,7 @@ class PipelineBody {
       }
     }
     instance_.temps.push_back(param);
+    instance_.temp_sources.push_back({temp.name.range, !annotations_named(*pipeline_.function, "fused").empty()});
     evaluator_.scope().bind(temp.name.text, tensor);
     return true;
   }

@@ -52,6 +52,11 @@ struct Call {
   SourceRange range;
 };
 
+struct TempSource {
+  SourceRange range;
+  bool must_fuse = false;  ///< Its pipeline is `@fused`.
+};
+
 /// One choice of the `@specialize` values. A kernel has candidates, and a pipeline has calls.
 struct Instance {
   std::vector<Binding> specialized;
@@ -60,6 +65,7 @@ struct Instance {
   SourceRange range;
   std::vector<Candidate> candidates;  ///< For each size class, in the order written. The first is the default.
   std::vector<Param> temps;
+  std::vector<TempSource> temp_sources;  ///< One for each temp.
   std::vector<Call> calls;
 };
 

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "tile/core/concat.h"
+#include "tile/launch/temp_places.h"
 #include "tile/launch/tensor_steps.h"
 #include "tile/launch/tuning.h"
 #include "tile/launch/tuning/tuner.h"
@@ -50,30 +51,26 @@ class Executor {
   }
 
   Status run_variant(const plan::Variant& variant, const BoundArguments& bound) {
-    TILE_TRY(zero_marked(bound.signature().params, bound, 0));
+    TILE_TRY(zero_marked(bound));
     if (variant.temps.empty()) return run_steps(variant, bound);
 
     const size_t first_temp = bound.signature().params.size();
     ArgumentList all(first_temp + variant.temps.size());
     std::copy_n(bound.arguments().begin(), first_temp, all.data());
-    SmallArray<size_t, 16> offsets(variant.temps.size());
+    SmallArray<TempPlace, 16> places(variant.temps.size());
     BoundArguments with_temps(bound.signature(), {all.data(), first_temp + variant.temps.size()});
     if (tuner_ != nullptr) with_temps.set_multiprocessors(tuner_->capacity().multiprocessors);
-    size_t bytes = 0;
     for (size_t index = 0; index < variant.temps.size(); ++index) {
       size_t size = 0;
       TILE_TRY(lay_out_temp(variant.temps[index], with_temps, all[first_temp + index], size));
-      offsets[index] = bytes;
-      bytes += aligned(size);
+      places[index].bytes = aligned(size);
     }
-    return with_workspace(bytes, [&](uintptr_t base) -> Status {
+    return with_workspace(place_temps(variant, bound, places.data()), [&](uintptr_t base) -> Status {
       for (size_t index = 0; index < variant.temps.size(); ++index) {
         all[first_temp + index].data =
-            reinterpret_cast<void*>(base + offsets[index]);  // NOLINT(performance-no-int-to-ptr)
-        if (queue_ != nullptr) queue_->note_fresh(all[first_temp + index]);
+            reinterpret_cast<void*>(base + places[index].offset);  // NOLINT(performance-no-int-to-ptr)
       }
-      TILE_TRY(zero_marked(variant.temps, with_temps, first_temp));
-      return run_steps(variant, with_temps);
+      return run_steps(variant, with_temps, places.data());
     });
   }
 
@@ -129,18 +126,28 @@ class Executor {
     return status;
   }
 
-  Status zero_marked(const std::vector<Param>& params, const BoundArguments& bound, size_t first) {
+  Status zero_marked(const BoundArguments& bound) {
+    const std::vector<Param>& params = bound.signature().params;
     for (size_t index = 0; index < params.size(); ++index) {
-      if (params[index].zeroed) TILE_TRY(zero_tensor(params[index], bound, bound[first + index], queue_));
+      if (params[index].zeroed) TILE_TRY(zero_tensor(params[index], bound, bound[index], queue_));
     }
     return {};
   }
 
-  Status run_steps(const plan::Variant& variant, const BoundArguments& bound) {
-    for (const plan::Step& step : variant.steps) {
-      TILE_TRY(std::visit([&](const auto& each) { return run_step(each, bound); }, step));
+  Status run_steps(const plan::Variant& variant, const BoundArguments& bound, const TempPlace* places = nullptr) {
+    for (size_t step = 0; step < variant.steps.size(); ++step) {
+      for (size_t index = 0; index < variant.temps.size(); ++index) {
+        if (places[index].first_step == step) TILE_TRY(start_temp(variant, index, bound));
+      }
+      TILE_TRY(std::visit([&](const auto& each) { return run_step(each, bound); }, variant.steps[step]));
     }
     return {};
+  }
+
+  Status start_temp(const plan::Variant& variant, size_t index, const BoundArguments& bound) {
+    const Argument& temp = bound[bound.signature().params.size() + index];
+    if (queue_ != nullptr) queue_->note_fresh(temp);
+    return variant.temps[index].zeroed ? zero_tensor(variant.temps[index], bound, temp, queue_) : Status();
   }
 
   Status run_step(const plan::KernelStep& step, const BoundArguments& bound) {

@@ -1,0 +1,16 @@
+// Makes one loop of two that walk the same range of the same tensor, so that each tile of it is loaded once.
+//
+//   for k { gate += dot(x[m, k], g[k, n]); }   =>   for k {
+//   for k { up += dot(x[m, k], u[k, n]); }            gate += dot(x[m, k], g[k, n]);
+//                                                     up += dot(x[m, k], u[k, n]);
+//                                                   }
+#pragma once
+
+#include "fuse/space.h"
+
+namespace tile::fuse {
+
+/// Joins only outermost loops that do nothing but read memory and assign to variables of their own.
+void join_loops(const Space& space, ir::Kernel& kernel);
+
+}  // namespace tile::fuse
