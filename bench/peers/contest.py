@@ -22,7 +22,7 @@ Call = Callable[[], Results]
 
 @dataclass
 class Sample:
-    """A call of the one kernel in a file of samples/, or of `kernel` in a module of the library.
+    """A call of `entry`, or else the first kernel, in a file of samples/, or of `kernel` in a module of the library.
 
     `arguments` takes the outputs, and gives them all.
     """
@@ -31,6 +31,8 @@ class Sample:
     output: Results
     arguments: Callable[..., tuple[object, ...]]
     kernel: str = ""
+    entry: str = ""
+    fuse: bool = True
 
 
 @dataclass
@@ -42,6 +44,7 @@ class Case:
     opponents: Mapping[str, Call]
     slow_to_build: set[str] = field(default_factory=set)
     move_more_bytes: set[str] = field(default_factory=set)  # Opponents that store or read what tilec's kernel does not.
+    rivals: Mapping[str, Sample] = field(default_factory=dict)  # Opponents that tilec compiles, and tunes.
 
 
 def parts(results: Results) -> tuple[torch.Tensor, ...]:
@@ -58,7 +61,7 @@ class TileContender:
 
     def __init__(self, sample: Sample, arch: str, tune: bool) -> None:
         self.file = f"std.kernels.{sample.file}" if sample.kernel else str(SAMPLES / f"{sample.file}.tile")
-        self.name, self.arch, self.tune = sample.kernel, arch, tune
+        self.name, self.arch, self.tune, self.fuse = sample.kernel or sample.entry, arch, tune, sample.fuse
         self.outputs = tuple(
             torch.full_like(each, torch.nan if each.is_floating_point() else -1) for each in parts(sample.output)
         )
@@ -70,7 +73,9 @@ class TileContender:
         self.find_kernel()
 
     def find_kernel(self) -> None:
-        module = tilec.load(self.file, arch=None if self.arch == "native" else self.arch, tune=self.tune)
+        module = tilec.load(
+            self.file, arch=None if self.arch == "native" else self.arch, tune=self.tune, fuse=self.fuse
+        )
         self.kernel = module[self.name] if self.name else next(iter(module))
 
     def __call__(self) -> Results:

@@ -45,6 +45,7 @@ class Target:
     ratio: float
     opponent: str | None = None
     own_case: str | None = None
+    also: "Target | None" = None
 
 
 TARGETS: dict[tuple[str, str], Target] = {
@@ -73,6 +74,9 @@ TARGETS: dict[tuple[str, str], Target] = {
     ("other-gather-8192x4096x2048", NATIVE): Target(1.0, opponent="Triton"),
     ("other-fp8-4096", NATIVE): Target(1.0, opponent="Triton"),
     ("other-window-4x16x4096x128", NATIVE): Target(1.0, opponent="Triton"),
+    ("fused-layer-8192x4096x1024", NATIVE): Target(0.97, "one kernel", also=Target(1.0, "torch.compile")),
+    ("fused-add-norm-quantize-16384x4096", NATIVE): Target(0.9, own_case="add-f32-64M"),
+    ("fused-gated-4096x5632x2048", NATIVE): Target(1.0, "torch.compile"),
     ("matmul-4096", "sm_75"): Target(1.25, opponent="CUTLASS"),
     ("matmul-pointers-4096", "sm_75"): Target(0.9, own_case="matmul-4096"),
     ("matmul-odd-4095x4097x4093", "sm_75"): Target(0.75, own_case="matmul-4096"),
@@ -93,9 +97,14 @@ def tile_name(arch: str, tuned: bool) -> str:
 
 
 def verdict(race: Race, case: str, arch: str) -> str:
-    target = TARGETS.get((case, arch))
-    if target is None:
-        return ""
+    target, parts = TARGETS.get((case, arch)), []
+    while target:
+        parts.append(_verdict_on(race, case, arch, target))
+        target = target.also
+    return "; ".join(parts)
+
+
+def _verdict_on(race: Race, case: str, arch: str, target: Target) -> str:
     result, own = race.results[case], tile_name(arch, tuned=True)
     if target.own_case:
         base = race.results.get(target.own_case, Result()).rate(own)

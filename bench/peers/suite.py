@@ -11,6 +11,7 @@ import triton_kernels as tk
 import triton_variations as tv
 from contest import Call, Case, Sample, compiled
 from cutlass_kernels import cutlass_opponents
+from fusion_suite import FUSION_SUITE
 from library_suite import LIBRARY_SUITE
 
 EPS = 1e-5
@@ -281,5 +282,6 @@ SUITE: dict[str, Callable[[], Case]] = {
     "extra-attention-causal-8x12x1000x64": partial(attention, 8, 12, 1000, 64, True),
     "extra-attention-32x12x512x64": partial(attention, 32, 12, 512, 64, False),
     "extra-attention-causal-1x32x8191x128": partial(attention, 1, 32, 8191, 128, True),
+    **FUSION_SUITE,
     **LIBRARY_SUITE,
 }

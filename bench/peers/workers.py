@@ -16,7 +16,7 @@ import torch
 
 import tilec
 from contest import Call, Case, TileContender, capture, check, time_in_turns
-from report import Result, tile_name
+from report import NATIVE, Result, tile_name
 from suite import SUITE
 
 fork = multiprocessing.get_context("fork")
@@ -48,6 +48,8 @@ def contenders(case: Case, settings: Settings) -> dict[str, Call]:
         if name not in skipped and not name.startswith(settings.without)
     }
     for arch in settings.archs:
+        for name, rival in case.rivals.items():
+            everyone[name if arch == NATIVE else f"{name} {arch}"] = TileContender(rival, arch, tune=True)
         for tuned in (True,) if settings.tuned_only else (False, True):
             everyone[tile_name(arch, tuned)] = TileContender(case.sample, arch, tuned)
     return everyone
