@@ -27,5 +27,8 @@ tile_component(driver driver 20 USES tile_fuse tile_interp tile_npy tile_rooflin
 tile_embed(tile_driver FUNCTION kernel_headers BASE ${PROJECT_SOURCE_DIR}/runtime
            GLOB tile/device/*.h tile/emulator/services.h tile/emulator/twins/*.h)
 tile_component(explain explain 20 USES tile_driver)
+find_package(nlohmann_json REQUIRED)
+tile_component(lsp lsp 20 USES tile_driver)
+target_link_libraries(tile_lsp PRIVATE nlohmann_json::nlohmann_json)
 
 add_subdirectory(cli)

@@ -16,6 +16,7 @@ foreach(suite IN LISTS suites)
   add_test(NAME ${suite} COMMAND ${suite}_tests WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
   set_tests_properties(${suite} PROPERTIES ENVIRONMENT TILE_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache)
 endforeach()
+target_link_libraries(editor_tests PRIVATE tile_lsp)
 if(TILE_PYTHON)
   set_property(TEST cli APPEND PROPERTY ENVIRONMENT TILE_TEST_PYTHON=${Python_EXECUTABLE}) # It has NumPy.
 endif()

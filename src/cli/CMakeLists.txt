@@ -1,11 +1,10 @@
 find_package(CLI11 REQUIRED)
-find_package(nlohmann_json REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(tilec ${sources})
 add_executable(Tile::tilec ALIAS tilec)
 set_target_properties(tilec PROPERTIES CXX_STANDARD 20 CXX_EXTENSIONS OFF RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-target_link_libraries(tilec PRIVATE tile_explain CLI11::CLI11 nlohmann_json::nlohmann_json)
+target_link_libraries(tilec PRIVATE tile_explain tile_lsp CLI11::CLI11 nlohmann_json::nlohmann_json)
 # So that the binary can be copied to a machine with another C++ library.
 target_link_options(tilec PRIVATE -static-libstdc++ -static-libgcc)
 tile_set_warnings(tilec)

@@ -133,7 +133,7 @@ class Bench final : public SweepCommand {
     std::vector<SessionOptions> all = card_.empty() ? sessions() : std::vector<SessionOptions>();
     const auto is_on_gpu = [](const SessionOptions& where) { return where.place == Place::Gpu; };
     if (cuda::DeviceInfo gpu; std::any_of(all.begin(), all.end(), is_on_gpu) && find_gpu(gpu).ok()) {
-      peaks_ = roofline::Peaks::of(gpu);
+      peaks_ = peaks_of(gpu);
       for (SessionOptions& where : all) where.place = Place::Gpu;  // One that it cannot run is an error.
       return all;
     }

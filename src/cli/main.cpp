@@ -29,6 +29,8 @@ constexpr CommandRow commands[] = {
     {"tune", tune_command, "Check and time the candidates, and write the results to a file"},
     {"bench", bench_command, "Time a kernel against the roofline, or give the bound for a named GPU"},
     {"explain", explain_command, "Show what the compiler decided and declined, and the likeliest bottleneck"},
+    {"fmt", fmt_command, "Format source files in place, or check that they are formatted"},
+    {"lsp", lsp_command, "Serve an editor, by the Language Server Protocol on standard input and output"},
 };
 
 std::string command_list() {

@@ -65,9 +65,9 @@ Exit SourceCommand::run() {
   }
 }
 
-std::vector<Target> SourceCommand::targets(const Target& fallback) const {
-  if (archs_.empty()) return {fallback};
-  const std::vector<std::string> names = split(join(archs_, ","), ',');
+std::vector<Target> named_targets(const std::vector<std::string>& lists, const Target& fallback) {
+  if (lists.empty()) return {fallback};
+  const std::vector<std::string> names = split(join(lists, ","), ',');
   for (const std::string& name : names) {
     if (find_target(name) != nullptr) continue;
     throw Stop(Exit::Usage, concat("`", name, "` is not an architecture; they are ",

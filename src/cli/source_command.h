@@ -13,6 +13,9 @@ namespace tile::cli {
 
 using Json = nlohmann::ordered_json;
 
+/// The architectures in lists such as "sm_75,sm_86", oldest first; or else just `fallback`.
+std::vector<Target> named_targets(const std::vector<std::string>& lists, const Target& fallback = all_targets[0]);
+
 class SourceCommand : public Command {
  public:
   /// Reads the file and calls `run_on`. However that ends, prints the diagnostics, and with `--json` the report.
@@ -25,8 +28,7 @@ class SourceCommand : public Command {
   /// Prints text for people unless `json_` is set, and puts the same facts in `report`.
   virtual Exit run_on(Unit& unit, Json& report) = 0;
 
-  /// Those of `-arch`, oldest first; or else just `fallback`.
-  std::vector<Target> targets(const Target& fallback = all_targets[0]) const;
+  std::vector<Target> targets(const Target& fallback = all_targets[0]) const { return named_targets(archs_, fallback); }
 
   /// Stops the command if the unit has an error, or else if `status` is not ok.
   static void require_clean(Unit& unit, const Status& status = {});

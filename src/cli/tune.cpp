@@ -9,6 +9,7 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/sweep_command.h"
+#include "driver/bench.h"
 #include "driver/module.h"
 #include "driver/search_space.h"
 #include "roofline/roofline.h"
@@ -199,7 +200,7 @@ class Tune final : public SweepCommand {
   void show(const TuneReport::Kernel& kernel, const SessionOptions& where, const std::string& checked, Json& report) {
     Standings standings{kernel};
     if (cuda::DeviceInfo gpu; where.place == Place::Gpu && find_gpu(gpu).ok())
-      standings.bound.emplace(kernel.work, roofline::Peaks::of(gpu));
+      standings.bound.emplace(kernel.work, peaks_of(gpu));
     report["results"].emplace_back(to_json(standings))["checked_against"] = checked;
     for (const Trial& trial : kernel.result.trials) all_right_ &= trial.error.empty();
     if (json_) return;

@@ -64,6 +64,22 @@ Status count_launch(Unit& unit, const Outline& outline, const Request& request, 
   return execute(outline.plan, request, queue);
 }
 
+roofline::Peaks peaks_of(const cuda::DeviceInfo& device) {
+  for (const Card& card : all_cards) {
+    if (card.driver_name == device.name && card.multiprocessors == device.multiprocessors)
+      return roofline::Peaks::of(card);
+  }
+  const Card& model = nearest_card(device.sm);
+  roofline::Peaks peaks = roofline::Peaks::of(model);
+  peaks.gpu = device.name;
+  peaks.estimated = true;
+  // Memory moves data on both edges of its clock.
+  if (device.memory_khz > 0) peaks.bytes = 2e3 * device.memory_khz * device.memory_bits / 8;
+  const double scale = 1e-3 * device.clock_khz * device.multiprocessors / model.mhz / model.multiprocessors;
+  for (double& rate : peaks.operations) rate *= scale;
+  return peaks;
+}
+
 Status time_launch(Session& session, int entry, HostValues& values, Timing& timing) {
   std::vector<tuning::Trial> trials;
   Status timed;

@@ -6,7 +6,7 @@
 
 #include "driver/inputs.h"
 #include "driver/session.h"
-#include "roofline/work.h"
+#include "roofline/roofline.h"
 
 namespace tile {
 
@@ -25,6 +25,9 @@ class Sketch {
 
 /// Adds up the kernels that a launch would run, each as its first candidate would. It touches no memory.
 Status count_launch(Unit& unit, const Outline& outline, const Request& request, roofline::Work& work);
+
+/// Its card's, if it is a known one; or else estimated from the nearest.
+roofline::Peaks peaks_of(const cuda::DeviceInfo& device);
 
 struct Timing {
   double seconds = 0;

@@ -11,21 +11,6 @@ Peaks Peaks::of(const Card& card) {
   return peaks;
 }
 
-Peaks Peaks::of(const cuda::DeviceInfo& device) {
-  for (const Card& card : all_cards) {
-    if (card.driver_name == device.name && card.multiprocessors == device.multiprocessors) return of(card);
-  }
-  const Card& model = nearest_card(device.sm);
-  Peaks peaks = of(model);
-  peaks.gpu = device.name;
-  peaks.estimated = true;
-  // Memory moves data on both edges of its clock.
-  if (device.memory_khz > 0) peaks.bytes = 2e3 * device.memory_khz * device.memory_bits / 8;
-  const double scale = 1e-3 * device.clock_khz * device.multiprocessors / model.mhz / model.multiprocessors;
-  for (double& rate : peaks.operations) rate *= scale;
-  return peaks;
-}
-
 Bound::Bound(const Work& work, const Peaks& peaks) : memory_seconds(work.bytes / peaks.bytes) {
   double tensor_seconds = 0;
   double plain_seconds = 0;

@@ -4,7 +4,6 @@
 #include <string>
 
 #include "roofline/work.h"
-#include "tile/launch/cuda_driver.h"
 
 namespace tile::roofline {
 
@@ -15,7 +14,6 @@ struct Peaks {
   bool estimated = false;                          ///< Scaled from another card's, by multiprocessors and clock.
 
   static Peaks of(const Card& card);
-  static Peaks of(const cuda::DeviceInfo& device);
 };
 
 /// Memory, tensor cores and plain arithmetic are taken to overlap perfectly.

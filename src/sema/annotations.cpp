@@ -263,6 +263,12 @@ std::vector<Choice> narrow(std::vector<Choice> choices, const Choice& fixed) {
   return without_repeats(std::move(choices));
 }
 
+std::vector<std::string_view> annotation_names() {
+  std::vector<std::string_view> names;
+  for (const AnnotationRow& row : annotation_rows) names.push_back(row.name);
+  return names;
+}
+
 std::vector<std::string_view> knob_names() {
   std::vector<std::string_view> names;
   for (const KnobRow& row : knob_rows) names.push_back(row.name);

@@ -41,6 +41,7 @@ std::vector<Choice> tunings(Evaluator& evaluator, const ast::Function& function)
 /// The choices that agree with `fixed`. If none has one of its values, they all take that value.
 std::vector<Choice> narrow(std::vector<Choice> choices, const Choice& fixed);
 
+std::vector<std::string_view> annotation_names();
 std::vector<std::string_view> knob_names();
 Knobs knobs_of(Emitter& e, const Choice& choice);
 

@@ -87,7 +87,7 @@ Value Evaluator::inline_call(const Definition& callee, std::span<const Argument>
     }
     if (param.type && !value.is<None>()) value = constrain(*param.type, value);
     if (!callee.ptx.empty()) values.push_back(value);
-    scope_.bind(param.name.text, std::move(value));
+    bind(param.name, std::move(value));
   }
 
   e_.calls.push_back({callee.name(), e_.at, callee.module->is_library});

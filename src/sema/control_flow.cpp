@@ -104,7 +104,7 @@ Evaluator::Flow Evaluator::run_for(const ast::For& statement) {
   const Scope::Mark names = scope_.mark();
   open_exit(Exit::Kind::Loop);
   const Block position = loop_position(e_, range, e_.builder.open({{DType::I64, {}}}).front());
-  scope_.bind(statement.axis.variable.text, tiles_.variable(range, position, statement.axis.variable.text));
+  bind(statement.axis.variable, tiles_.variable(range, position, statement.axis.variable.text));
   run_block(statement.body.statements);
   Exit exit = close_exit();
   e_.append(OpKind::For, std::move(bounds), {.label = exit.label}, {std::move(exit.region)});
@@ -127,7 +127,7 @@ Evaluator::Flow Evaluator::run_unrolled(const ast::For& statement) {
   Flow flow;
   for (Int128 i = lo; (step > 0 ? i < hi : i > hi) && !flow.ends && failures_ == failures_before; i += step) {
     open_exit(Exit::Kind::UnrolledTrip);
-    scope_.bind(statement.axis.variable.text, Constant::of_integer(i));
+    bind(statement.axis.variable, Constant::of_integer(i));
     flow = run_block(statement.body.statements);
     scope_.restore(names);
     flow = settle(close_exit(), flow);
@@ -139,7 +139,7 @@ void Evaluator::run_grid(const ast::Grid& grid) {
   for (const ast::LoopAxis& axis : grid.axes) {
     const Scoped at(e_.at, axis.range->range);
     const Range range = evaluate_range(*axis.range);
-    scope_.bind(axis.variable.text, tiles_.variable(range, grid_position(e_, range), axis.variable.text));
+    bind(axis.variable, tiles_.variable(range, grid_position(e_, range), axis.variable.text));
   }
 }
 

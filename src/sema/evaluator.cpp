@@ -6,7 +6,7 @@
 namespace tile::sema {
 
 Evaluator::Evaluator(const Context& context, const Module& module)
-    : e_(context.sources, context.diagnostics), module_(&module), sm_(context.sm) {}
+    : e_(context.sources, context.diagnostics), module_(&module), sm_(context.sm), probe_(context.probe) {}
 
 void Evaluator::run_kernel(const ast::Block& body) {
   exits_.push_back({.kind = Exit::Kind::Kernel});

@@ -15,6 +15,7 @@
 #include "sema/emitter.h"
 #include "sema/indexing.h"
 #include "sema/modules.h"
+#include "sema/probe.h"
 #include "sema/ranges.h"
 #include "sema/scope.h"
 #include "sema/variables.h"
@@ -26,6 +27,7 @@ struct Context {
   const Sources& sources;
   Diagnostics& diagnostics;
   int sm = 0;
+  Probe* probe = nullptr;
 };
 
 class Evaluator {
@@ -130,6 +132,8 @@ class Evaluator {
   Scoped<int> descend();
 
   // names.cpp
+  void bind(const ast::Identifier& name, Value value);
+  void show_probe(SourceRange range, const Value& bound);
   Value look_up(std::string_view name);
   std::optional<Value> predefined(std::string_view name) const;
   Value use(const Value& bound);
@@ -185,6 +189,7 @@ class Evaluator {
   Tiles tiles_{e_};
   const Module* module_;
   int sm_;
+  Probe* probe_;
   std::vector<Exit> exits_;
   StatementHook hook_;
   bool has_grid_ = false;

@@ -32,9 +32,12 @@ std::optional<Value> inspect(const Emitter& e, const Value& value, std::string_v
 
 Value Evaluator::evaluate(const ast::Expr& expr) {
   Value value = evaluate_place(expr);
-  if (!value.is<Place>()) return value;
-  const Scoped at(e_.at, expr.range);
-  return load(e_, value.get<Place>());
+  if (value.is<Place>()) {
+    const Scoped at(e_.at, expr.range);
+    value = load(e_, value.get<Place>());
+  }
+  show_probe(expr.range, value);
+  return value;
 }
 
 /// As `evaluate`, but `t[i]` stays a `Place`.

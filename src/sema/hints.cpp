@@ -63,10 +63,11 @@ std::string hint_for_package(std::string_view package, std::string_view member) 
   return habit.empty() ? "write `" + std::string(member) + "` without `" + std::string(package) + ".`" : habit;
 }
 
+std::vector<std::string> member_names() { return {"shape", "rank", "dtype", "start", "end", "id", "at"}; }
+
 std::string hint_for_member(std::string_view member) {
   if (find_builtin(member) != nullptr) return "write `" + std::string(member) + "(v)`";
-  return member == "T" ? habit_hint(member)
-                       : hint_for_name(member, {"shape", "rank", "dtype", "start", "end", "id", "at"});
+  return member == "T" ? habit_hint(member) : hint_for_name(member, member_names());
 }
 
 }  // namespace tile::sema

@@ -16,4 +16,10 @@ std::string hint_for_package(std::string_view package, std::string_view member);
 /// For `v.T` or `v.to`.
 std::string hint_for_member(std::string_view member);
 
+/// The words that only a built-in function gives a meaning to.
+inline constexpr std::string_view symbol_names[] = {"tf32", "relaxed", "acquire", "release", "acq_rel"};
+
+/// All that may follow a `.`.
+std::vector<std::string> member_names();
+
 }  // namespace tile::sema

@@ -11,8 +11,6 @@ namespace {
 
 using Kind = Definition::Kind;
 
-constexpr std::string_view symbols[] = {"tf32", "relaxed", "acquire", "release", "acq_rel"};
-
 /// 80 for `sm_80`.
 std::optional<int> architecture_number(std::string_view name) {
   if (!name.starts_with("sm_") || name.size() < 5 || name.size() > 6) return std::nullopt;
@@ -25,6 +23,15 @@ std::optional<int> architecture_number(std::string_view name) {
 Value Evaluator::use(const Value& bound) {
   if (bound.is<Poison>()) throw Failure{};
   return bound.is<Variable>() ? read_variable(e_, bound.get<Variable>()) : bound;
+}
+
+void Evaluator::bind(const ast::Identifier& name, Value value) {
+  show_probe(name.range, value);
+  scope_.bind(name.text, std::move(value));
+}
+
+void Evaluator::show_probe(SourceRange range, const Value& bound) {
+  if (probe_ != nullptr && probe_->wants(range)) probe_->record(e_, range, use(bound), !is_combining_);
 }
 
 Value Evaluator::look_up(std::string_view name) {
@@ -41,7 +48,7 @@ std::optional<Value> Evaluator::predefined(std::string_view name) const {
   if (const Builtin* builtin = find_builtin(name)) return Function{.builtin = builtin};
   if (name == "arch") return Constant::of_integer(sm_);
   if (const auto number = architecture_number(name)) return Constant::of_integer(*number);
-  if (std::count(std::begin(symbols), std::end(symbols), name) != 0) return Symbol{name};
+  if (std::count(std::begin(symbol_names), std::end(symbol_names), name) != 0) return Symbol{name};
   return std::nullopt;
 }
 
@@ -93,7 +100,7 @@ void Evaluator::reject_name(std::string_view name) {
   }
   for (const Builtin& builtin : all_builtins()) known.emplace_back(builtin.name);
   for (const DTypeInfo& row : all_dtypes) known.emplace_back(row.name);
-  known.insert(known.end(), std::begin(symbols), std::end(symbols));
+  known.insert(known.end(), std::begin(symbol_names), std::end(symbol_names));
   const std::string hint = hint_for_name(name, known);
   e_.fail(Diag::UnknownName, name, hint.empty() ? unknown_name_hint : hint);
 }

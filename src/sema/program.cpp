@@ -12,11 +12,11 @@ namespace {
 class AnalyzedProgram final : public Program {
  public:
   AnalyzedProgram(Sources& sources, FileId file, const Options& options, Diagnostics& diagnostics)
-      : sources_(sources), sm_(options.sm), selection_(options.selection) {
+      : sources_(sources), sm_(options.sm), probe_(options.probe), selection_(options.selection) {
     load_modules(modules_, sources, file, options.import_paths, diagnostics);
     if (!modules_.is_complete) return;  // Every name from a missing file would be reported too.
     if (selection_ && !parse_selection(*selection_, sources, diagnostics)) return;
-    const Context context{sources, diagnostics, sm_};
+    const Context context{sources, diagnostics, sm_, probe_};
     try {
       check_definitions(context);
       add_entries(context);
@@ -29,7 +29,7 @@ class AnalyzedProgram final : public Program {
   std::vector<std::string> dependencies() const override { return modules_.paths; }
 
   std::optional<ir::Kernel> build(const Candidate& candidate, Diagnostics& diagnostics) const override {
-    return build_recipe({sources_, diagnostics, sm_}, recipes_.at(candidate.recipe));
+    return build_recipe({sources_, diagnostics, sm_, probe_}, recipes_.at(candidate.recipe));
   }
 
  private:
@@ -82,6 +82,7 @@ class AnalyzedProgram final : public Program {
 
   const Sources& sources_;
   int sm_;
+  Probe* probe_;
   std::optional<Selection> selection_;
   std::vector<ast::Constant> fixed_;
   Modules modules_;

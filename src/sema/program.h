@@ -92,10 +92,13 @@ struct Selection {
   std::vector<Binding> fixed;
 };
 
+struct Probe;
+
 struct Options {
   int sm = 75;  ///< The value of `arch`.
   std::vector<std::string> import_paths;
   std::optional<Selection> selection;  ///< With one, the program has no other entry.
+  Probe* probe = nullptr;
 };
 
 class Program {

@@ -79,7 +79,7 @@ void Evaluator::run_let(const ast::Let& let) {
 }
 
 void Evaluator::declare(const ast::Let& let, const ast::Identifier& name, Value value) {
-  if (let.kind == ast::Let::Kind::Const) return scope_.bind(name.text, checked_constant(value, let.element_type.get()));
+  if (let.kind == ast::Let::Kind::Const) return bind(name, checked_constant(value, let.element_type.get()));
   if (value.is<Nothing>()) e_.fail(Diag::Expected, "a value", value);
   value = let.element_type ? widen(e_, value, evaluate_type(*let.element_type)) : with_type(e_, value);
   if (let.kind == ast::Let::Kind::Var) {
@@ -87,7 +87,7 @@ void Evaluator::declare(const ast::Let& let, const ast::Identifier& name, Value 
   } else if (const Value lanes = lanes_of(value); lanes.is<Block>()) {
     e_.name(lanes.get<Block>(), name.text);
   }
-  scope_.bind(name.text, std::move(value));
+  bind(name, std::move(value));
 }
 
 Value Evaluator::checked_constant(Value value, const ast::Expr* element_type) {
@@ -113,6 +113,7 @@ void Evaluator::assign_to(const ast::Expr& target, const std::function<Value(con
   if (const auto* name = target.as<ast::Name>()) {
     Value* bound = scope_.find(name->text);
     if (auto* variable = bound != nullptr ? std::get_if<Variable>(&bound->held) : nullptr) {
+      show_probe(target.range, *variable);
       return assign_variable(e_, name->text, *variable, compute([&] { return read_variable(e_, *variable); }));
     }
   }

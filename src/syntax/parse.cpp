@@ -3,8 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <mutex>
-
 #include "syntax/error_strategy.h"
 #include "syntax/harvester.h"
 #include "syntax/lean_lexer.h"
@@ -73,9 +71,7 @@ std::optional<Diagnostic> check_bytes(FileId file, std::string_view text) {
 }
 
 std::optional<ast::File> run_parser(FileId file, std::string_view text, Diagnostics& diagnostics) {
-  // All parsers share ANTLR's prediction tables, and its older releases do not guard all of them.
-  static std::mutex tables;
-  const std::lock_guard lock(tables);
+  const std::lock_guard lock(antlr_tables());
 
   SourceStream source(file, text);
   LeanLexer lexer(source);

@@ -4,6 +4,7 @@
 #include <TileParser.h>
 
 #include <algorithm>
+#include <mutex>
 #include <string>
 #include <string_view>
 
@@ -14,6 +15,12 @@
 namespace tile::syntax {
 
 using Grammar = grammar::TileParser;
+
+/// All lexers and parsers share ANTLR's prediction tables, and its older releases do not guard all of them.
+inline std::mutex& antlr_tables() {
+  static std::mutex tables;
+  return tables;
+}
 
 /// Valid UTF-8, indexed by byte, so that a token's indices are its source range. The syntax is all ASCII, so the lexer
 /// sees a stand-in for every other character: that keeps it on its fast path through comments in any script.

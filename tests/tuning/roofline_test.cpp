@@ -111,12 +111,12 @@ TEST_CASE("the bound is the slower of memory and arithmetic") {
 
 TEST_CASE("a GPU that is not in the table is estimated from its clocks") {
   // NVIDIA gives 1008 GB/s and 82.6 TFLOP/s for it.
-  const roofline::Peaks peaks = roofline::Peaks::of(cuda::DeviceInfo{.name = "RTX 4090",
-                                                                     .sm = 89,
-                                                                     .multiprocessors = 128,
-                                                                     .clock_khz = 2520000,
-                                                                     .memory_khz = 10501000,
-                                                                     .memory_bits = 384});
+  const roofline::Peaks peaks = peaks_of(cuda::DeviceInfo{.name = "RTX 4090",
+                                                          .sm = 89,
+                                                          .multiprocessors = 128,
+                                                          .clock_khz = 2520000,
+                                                          .memory_khz = 10501000,
+                                                          .memory_bits = 384});
   CHECK(peaks.estimated);
   CHECK(peaks.bytes == Approx(1008e9).epsilon(0.01));
   CHECK(peaks.operations[static_cast<int>(Pipe::F32)] == Approx(82.6e12).epsilon(0.01));
