@@ -3,6 +3,7 @@
 
 #include <cstdlib>
 
+#include "generator/kit/product_kernels.h"
 #include "generator/kit/shrink.h"
 #include "support/testing.h"
 
@@ -43,6 +44,12 @@ TEST_CASE("random kernels agree between the interpreter and the emulator") {
     check_agreement(cases_from(first, count), {.target = target, .place = Place::Emulator});
     first += count;
   }
+}
+
+TEST_CASE("random loops around large products agree too, on sm_90") {
+  const Coverage coverage =
+      check_agreement(cases_from(first_product_seed, 12), {.target = *find_target("sm_90"), .place = Place::Emulator});
+  CHECK(coverage.telling > coverage.elements / 4);
 }
 
 /// Makes every `minimum` in the generated code a `maximum`.

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <numeric>
 
 #include "kernels/trials.h"
 #include "tile/core/concat.h"
@@ -104,6 +105,40 @@ Trial attention_trial(DType dtype, int64_t heads, int64_t length, int64_t depth,
   return trial;
 }
 
+/// All that lies past `depth` along K is NaN. The values are multiples of 1/128, so every sum is exact.
+Trial bounded_trial(int64_t depth, bool chained) {
+  constexpr int64_t m = 130;
+  constexpr int64_t k = 104;
+  const auto poisoned = [depth](const std::vector<int64_t>& shape, int64_t k_stride, unsigned seed) {
+    HostTensor tensor = random_tensor(DType::F16, shape, Placement::Dense, seed);
+    for (int64_t at = 0; at < tensor.size(); ++at) {
+      if (at / k_stride % k >= depth) tensor.set(at, Scalar::from_double(DType::F16, NAN));
+    }
+    return tensor;
+  };
+  const HostTensor a = poisoned({m, k}, 1, 1);
+  const HostTensor b = poisoned({k, 64}, 64, 2);
+  const HostTensor q = random_tensor(DType::F16, {m, 16}, Placement::Dense, 3);
+  const HostTensor keys = poisoned({k, 16}, 16, 4);
+  std::vector<double> left = a.values();
+  const std::vector<double> right = b.values();
+  const std::vector<double> queries = q.values();
+  const std::vector<double> rows = keys.values();
+  for (int64_t at = 0; chained && at < m * k; ++at) {
+    left[at] =
+        std::floor(std::inner_product(&queries[at / k * 16], &queries[at / k * 16] + 16, &rows[at % k * 16], 0.0));
+  }
+  std::vector<double> expected(m * 64);
+  for (int64_t at = 0; at < m * 64; ++at) {
+    for (int64_t j = 0; j < depth; ++j) expected[at] += left[at / 64 * k + j] * right[j * 64 + at % 64];
+  }
+  return {concat("depth=", depth),
+          {a, b, random_tensor(DType::F32, {m, 64}, Placement::Dense, 5), q, keys, Scalar::from_int(DType::I32, depth),
+           Scalar::from_int(DType::Bool, chained ? 1 : 0)},
+          2,
+          expected};
+}
+
 }  // namespace
 
 TEST_CASE("add") { check_everywhere("samples/add.tile", add_trials(false), "sm_75", 7); }
@@ -134,6 +169,23 @@ TEST_CASE("softmax") {
 
 TEST_CASE("matmul") {
   for (const char* arch : {"sm_75", "sm_86"}) check_everywhere("samples/matmul.tile", matmul_trials(), arch, 6);
+  check_everywhere("samples/matmul.tile", matmul_trials(), "sm_90", 4);
+}
+
+TEST_CASE("NaNs past the bound of a product's tiles do not reach its sum") {
+  std::vector<Trial> trials;
+  for (const int64_t depth : {0, 5, 32, 43, 101})
+    trials.insert(trials.end(), {bounded_trial(depth, false), bounded_trial(depth, true)});
+  for (const char* arch : {"sm_86", "sm_90"}) check_everywhere("tests/kernels/bounded_products.tile", trials, arch, 4);
+}
+
+TEST_CASE("attention on sm_90") {
+  std::vector<Trial> trials;
+  for (const int64_t length : {0, 1, 128, 300}) {
+    trials.push_back(attention_trial(DType::F16, 1, length, 128, true, Placement::Dense));
+    trials.push_back(attention_trial(DType::BF16, 2, length, 64, false, Placement::Padded));
+  }
+  check_everywhere("samples/attention.tile", trials, "sm_90", 4);
 }
 
 TEST_CASE("attention") {

@@ -4,6 +4,7 @@
 #include <sstream>
 #include <utility>
 
+#include "driver/compile_kernel.h"
 #include "driver/parallel.h"
 #include "support/testing.h"
 
@@ -39,7 +40,7 @@ std::vector<std::string> default_kernels(const std::string& source) {
 
 /// `source` with only the kernels `names`, and without its launchers.
 std::string with_only(const std::string& source, const std::vector<std::string>& names) {
-  std::string kept = "#include \"tile/device/device.h\"\nusing dev::f16, dev::i64, dev::u32, dev::u64;\n";
+  std::string kept = "#include \"tile/device/device.h\"\n" + std::string(kernel_prelude());
   for (const std::string& name : names) {
     const size_t start = source.rfind("__global__", source.find(" " + name + "("));
     kept += source.substr(start, source.find("\n}\n", start) + 3 - start);
@@ -57,12 +58,13 @@ std::string build_and_inspect(const std::string& nvcc, const Expectation& expect
   const TempFolder folder;
   const ProcessResult emitted =
       run_tilec({"samples/" + expected.sample + ".tile", "-arch", expected.arch, "--emit", "cuda"});
-  const std::vector<std::string> names = default_kernels(emitted.out);
+  const std::vector<std::string> names = default_kernels(emitted.out.substr(emitted.out.rfind("\n#if ")));
   const std::string file = folder.path() + "/k.cu";
   if (names.empty() || !replace_files({{file, with_only(emitted.out, names)}}).ok()) return "no kernel: " + emitted.err;
   const ProcessResult built =
-      run_process({nvcc, "-std=c++17", "-Iruntime", "-arch=" + expected.arch, "-cubin", "-Xptxas=-v,-warn-spills",
-                   "-Werror=all-warnings", "--keep", "--keep-dir", folder.path(), "-o", file + "bin", file});
+      run_process({nvcc, "-std=c++17", "-Iruntime", "-arch=" + expected.arch + (expected.arch == "sm_90" ? "a" : ""),
+                   "-cubin", "-Xptxas=-v,-warn-spills", "-Werror=all-warnings", "--keep", "--keep-dir", folder.path(),
+                   "-o", file + "bin", file});
   if (built.status != 0 || contains(built.err, "warning") || contains(built.err, "C75")) return built.err;
   std::istringstream report(built.err);
   size_t reported = 0;
@@ -88,10 +90,13 @@ TEST_CASE("default candidates have the right instructions, and no warning or spi
   const std::vector<std::string> vectors = {"ld.global.nc.v4", "st.global.v4"};
   const std::vector<std::string> turing = {"mma.sync.aligned.m16n8k8", "ldmatrix", "ld.global.nc.v4"};
   const std::vector<std::string> ampere = {"mma.sync.aligned.m16n8k16", "ldmatrix", "cp.async"};
+  const std::vector<std::string> hopper = {"wgmma.mma_async", "cp.async.bulk.tensor", "setmaxnreg"};
   const std::vector<Expectation> all = {
-      {"attention", "sm_75", turing}, {"attention", "sm_86", ampere}, {"matmul", "sm_75", turing},
-      {"matmul", "sm_86", ampere},    {"add", "sm_75", vectors, 32},  {"add_raw", "sm_75", vectors, 32},
-      {"softmax", "sm_75", vectors},
+      {"attention", "sm_75", turing},   {"attention", "sm_86", ampere},  {"matmul", "sm_75", turing},
+      {"matmul", "sm_86", ampere},      {"add", "sm_75", vectors, 32},   {"add_raw", "sm_75", vectors, 32},
+      {"softmax", "sm_75", vectors},    {"attention", "sm_90", hopper},  {"attention_window", "sm_90", hopper},
+      {"matmul", "sm_90", hopper},      {"matmul_fp8", "sm_90", hopper}, {"matmul_gather", "sm_90", hopper},
+      {"matmul_gelu", "sm_90", hopper},
   };
   std::vector<std::string> flaws(all.size());
   parallel_for(all.size(), [&](size_t k) { flaws[k] = build_and_inspect(nvcc.value_or(""), all[k]); });
