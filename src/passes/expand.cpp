@@ -1,5 +1,6 @@
 #include "passes/expand.h"
 
+#include "layout/fragments.h"
 #include "passes/rewriter.h"
 
 namespace tile::passes {
@@ -10,8 +11,12 @@ using ir::OpKind;
 using ir::ValueId;
 
 /// The type that holds every value of a storage type, and that tensor cores multiply.
-DType product_type(DType dtype, int64_t depth, const Target& target) {
-  if (!is_storage(dtype) || (depth >= 32 && (is_float(dtype) ? target.sm == 89 : !target.has_warpgroups())))
+DType product_type(const ir::Type& left, const Target& target) {
+  const DType dtype = left.dtype;
+  // Of Hopper's tensor cores, only the warpgroups' take 8-bit floats, and none take 4-bit integers.
+  const bool takes_floats =
+      target.has_warpgroups() ? left.shape[left.rank() - 2] >= layout::warpgroup_rows : target.sm == 89;
+  if (!is_storage(dtype) || (left.shape.back() >= 32 && (is_float(dtype) ? takes_floats : !target.has_warpgroups())))
     return dtype;
   return is_float(dtype) ? DType::F16 : is_signed(dtype) ? DType::I8 : DType::U8;
 }
@@ -33,7 +38,7 @@ class Expander : public Rewriter {
     } else if (op.is_access() && old_.signature.params[op.attrs.param].dtype == DType::Bool) {
       access_bytes(op, operands);
     } else if (op.kind == OpKind::Dot) {
-      const DType dtype = product_type(new_.dtype(operands[0]), new_.shape(operands[0]).back(), target_);
+      const DType dtype = product_type(new_.type(operands[0]), target_);
       for (ValueId& operand : operands) operand = out_.cast(operand, dtype);
       copy(op, operands);
     } else if (op.kind != OpKind::Assert || debug_) {

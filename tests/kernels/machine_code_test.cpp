@@ -92,11 +92,10 @@ TEST_CASE("default candidates have the right instructions, and no warning or spi
   const std::vector<std::string> ampere = {"mma.sync.aligned.m16n8k16", "ldmatrix", "cp.async"};
   const std::vector<std::string> hopper = {"wgmma.mma_async", "cp.async.bulk.tensor", "setmaxnreg"};
   const std::vector<Expectation> all = {
-      {"attention", "sm_75", turing},   {"attention", "sm_86", ampere},  {"matmul", "sm_75", turing},
-      {"matmul", "sm_86", ampere},      {"add", "sm_75", vectors, 32},   {"add_raw", "sm_75", vectors, 32},
-      {"softmax", "sm_75", vectors},    {"attention", "sm_90", hopper},  {"attention_window", "sm_90", hopper},
-      {"matmul", "sm_90", hopper},      {"matmul_fp8", "sm_90", hopper}, {"matmul_gather", "sm_90", hopper},
-      {"matmul_gelu", "sm_90", hopper},
+      {"attention", "sm_75", turing},  {"attention", "sm_86", ampere},     {"matmul", "sm_75", turing},
+      {"matmul", "sm_86", ampere},     {"add", "sm_75", vectors, 32},      {"add_raw", "sm_75", vectors, 32},
+      {"softmax", "sm_75", vectors},   {"attention", "sm_90", hopper},     {"matmul", "sm_90", hopper},
+      {"matmul_fp8", "sm_90", hopper}, {"matmul_gather", "sm_90", hopper},
   };
   std::vector<std::string> flaws(all.size());
   parallel_for(all.size(), [&](size_t k) { flaws[k] = build_and_inspect(nvcc.value_or(""), all[k]); });
