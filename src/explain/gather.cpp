@@ -118,7 +118,9 @@ class Gatherer {
       const plan::Variant* variant = pick_variant(situation);
       if (variant == nullptr) return variant;
       variant = &tuning::CostModel(situation.instance).pick(situation, *variant, capacity);
-      add(static_cast<int>(&situation.instance - code_->plan.instances.data()), *variant, &situation.arguments);
+      BoundArguments arguments(situation.instance.signature, situation.arguments.arguments());
+      arguments.set_multiprocessors(capacity.multiprocessors);
+      add(static_cast<int>(&situation.instance - code_->plan.instances.data()), *variant, &arguments);
       return variant;
     }));
     return count_launch(unit_, outline_, request, result_.work.emplace());

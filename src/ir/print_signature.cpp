@@ -15,6 +15,7 @@ namespace {
 struct Term {
   std::string text;
   bool is_infix = false;
+  ExprOp op = ExprOp::Int;
 
   std::string as_operand() const { return is_infix ? "(" + text + ")" : text; }
 };
@@ -50,7 +51,13 @@ Term combine(const Expr::Node& node, std::span<const Term> operands) {
     return {fmt::format("{}({})", name, comma_list(operands, [](const Term& term) { return term.text; }))};
   }
   if (operands.size() == 1) return {fmt::format("{}{}", name, operands[0].as_operand())};
-  return {fmt::format("{} {} {}", operands[0].as_operand(), name, operands[1].as_operand()), true};
+  // A sum of products needs no parentheses.
+  const auto side = [&node](const Term& term) {
+    const bool is_bare = (node.op == ExprOp::Add && term.op == ExprOp::Add) ||
+                         ((node.op == ExprOp::Add || node.op == ExprOp::Mul) && term.op == ExprOp::Mul);
+    return is_bare ? term.text : term.as_operand();
+  };
+  return {fmt::format("{} {} {}", side(operands[0]), name, side(operands[1])), true, node.op};
 }
 
 std::string print_param(const Param& param, const Signature& signature) {

@@ -108,7 +108,8 @@ class RoleAssigner {
         continue;
       }
       if (!box) {
-        context_.declined(kernel_[load], "not loaded by TMA: " + box.obstacle);
+        context_.declined(kernel_[load], "not loaded by TMA: " + box.obstacle,
+                          "load a plain rectangle of a tensor, such as `x[m, k]`, with rows of a multiple of 16 bytes");
         continue;
       }
       auto part = std::find_if(parts.begin(), parts.end(), [&](const Part& other) { return other.load == load; });
@@ -125,12 +126,14 @@ class RoleAssigner {
 
   bool can_send(const ir::Region& region, const Part& part) {
     if (can_be_left(kernel_, std::span(region.ops).subspan(part.first, part.last - part.first + 1))) {
-      context_.declined(kernel_[part.load], "not loaded by TMA: a jump can skip its last use");
+      context_.declined(kernel_[part.load], "not loaded by TMA: a jump can skip its last use",
+                        "move the `break`, `continue` or `return` before the load, or after the `dot`");
       return false;
     }
     if (producer_.add(part.load, part.stages[0])) return true;
     context_.declined(kernel_[part.load],
-                      "not loaded by TMA: a block or writable memory decides where or whether it is");
+                      "not loaded by TMA: a block or writable memory decides where or whether it is",
+                      "compute its place from scalars, and read those from tensors that are not `mut`");
     return false;
   }
 

@@ -38,8 +38,10 @@ std::optional<layout::ProductShape> group_product(const ir::Kernel& kernel, cons
                                      .element_bits = bit_width(left.dtype),
                                      .by_warpgroups = true};
   if (result[result.size() - 2] < warpgroup_rows || result.back() < product.n || left.shape.back() < product.k) {
-    context.declined(dot, fmt::format("wgmma needs blocks of at least {} x {} and {} x {}", warpgroup_rows, product.k,
-                                      product.k, product.n));
+    context.declined(dot,
+                     fmt::format("wgmma needs blocks of at least {} x {} and {} x {}", warpgroup_rows, product.k,
+                                 product.k, product.n),
+                     "use larger blocks, unless the tensors are that small");
     return std::nullopt;
   }
   if (const int warps = context.knobs.warps;

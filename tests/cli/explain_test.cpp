@@ -148,6 +148,32 @@ TEST_CASE("explain follows a launch's instance, size class and candidate") {
   CHECK_CONTAINS(explained("kernel k(y: mut f32[4]) { y[:] = z; }", {}, 1), "k.tile:1:34: error: ");
 }
 
+TEST_CASE("a pipeline's lines say what was fused, and why the rest was not") {
+  const std::string source = R"(
+    kernel twice(x: f32[N], y: mut f32[N]) { grid i in tiles(N, 256); y[i] = 2 * x[i]; }
+    kernel total(x: f32[N], y: mut f32[N]) { grid i in tiles(N, 256); atomic_add(y[i / 2], x[i]); }
+    pipeline p(x: f32[N], sums: mut f32[N], y: mut f32[N]) {
+      temp t: f32[N];
+      twice(x, t);
+      total(t, sums);
+      twice(sums, y);
+    })";
+  const std::string text = explained(source, {"p"});
+  CHECK_CONTAINS(text, "- `t` is fused away");
+  CHECK_CONTAINS(text, "! `twice` is not fused with `total`: ");
+  CHECK_CONTAINS(text, "help: let one program compute each element of `sums`");
+  CHECK_CONTAINS(text, "launches       2, for 3 calls");
+  CHECK(has_line(text, "bytes unfused  … * N"));
+  CHECK(bottleneck_of(source, {"p", "N=10000000"}) == "unfused");
+  CHECK_CONTAINS(explained(source, {"p", "--no-fuse"}), "kernel total\n");
+}
+
+TEST_CASE("a split product has programs for the card's multiprocessors") {
+  const std::string text = explained(product_kernel("f16"), {"M=N=64", "K=65536"});
+  REQUIRE(contains(text, "(split), step 1 of 2"));
+  CHECK(std::stoi(text.substr(text.find("  launch  ") + 8)) >= 40);
+}
+
 TEST_CASE("occupancy is what CUDA's rules give") {
   const auto blocks = [](const char* arch, int threads, int shared_bytes, int registers) {
     const Occupancy found = find_occupancy(*find_target(arch), threads, shared_bytes, registers);
