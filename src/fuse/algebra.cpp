@@ -27,8 +27,6 @@ std::vector<Expr> rebuild(const Expr& expr, size_t count, const std::function<Ex
 }
 
 Expr as_it_is(const Expr::Node& node) { return Expr::leaf(node.op, node.value, node.axis); }
-std::vector<Expr> parts_of(const Expr& expr) { return rebuild(expr, expr.nodes().size() - 1, as_it_is); }
-ExprOp root_of(const Expr& expr) { return expr.nodes().back().op; }
 
 bool precedes(const Expr& a, const Expr& b) {
   const auto less = [](const Expr::Node& x, const Expr::Node& y) {
@@ -110,6 +108,8 @@ Expr substitute(const Expr& expr, const std::function<Expr(const Expr::Node&)>& 
   const auto replace = [&](const Expr::Node& node) { return is_argument(node) ? leaf(node) : as_it_is(node); };
   return rebuild(expr, expr.nodes().size(), replace).back();
 }
+
+std::vector<Expr> parts_of(const Expr& expr) { return rebuild(expr, expr.nodes().size() - 1, as_it_is); }
 
 std::optional<int64_t> constant_of(const Expr& expr) {
   if (std::any_of(expr.nodes().begin(), expr.nodes().end(), is_argument)) return std::nullopt;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "fuse/branches.h"
 #include "fuse/catalogue.h"
 #include "fuse/group.h"
 #include "sema/host_expr.h"
@@ -58,11 +59,10 @@ class PipelineFuser {
   std::shared_ptr<const sema::Instance> run(Record& record) {
     fused_.calls.clear();
     for (const sema::Call& call : flat_.calls) record_.calls.push_back({call.callee->signature.name, call.range});
-    for (auto first = flat_.calls.begin(); first != flat_.calls.end();) {
-      const auto last = std::find_if(first, flat_.calls.end(),
-                                     [&](const sema::Call& call) { return !same(call.condition, first->condition); });
-      fuse_run(static_cast<int>(first - flat_.calls.begin()), static_cast<int>(last - first));
-      first = last;
+    const Runs runs = split_into_runs(flat_.calls);
+    for (const Run& run : runs.all) {
+      if (runs.are_exclusive) last_writers_.clear();
+      fuse_run(run, runs.are_exclusive ? flat_.calls.size() : run.origins.back() + 1);
     }
     drop_unused_temps();
     record = std::move(record_);
@@ -70,25 +70,25 @@ class PipelineFuser {
   }
 
  private:
-  /// The calls have one condition.
-  void fuse_run(int first, int count) {
-    const Space space(flat_, std::span(flat_.calls).subspan(first, count));
+  /// The calls from number `first_later` on may follow the run.
+  void fuse_run(const Run& run, size_t first_later) {
+    const Space space(flat_, run.calls);
     Outside outside;
     for (const auto& [param, call] : last_writers_) outside.written_before.insert(param);
-    for (size_t later = first + count; later < flat_.calls.size(); ++later) {
+    for (size_t later = first_later; later < flat_.calls.size(); ++later) {
       for (const sema::CallArgument& argument : flat_.calls[later].arguments) outside.used_after.insert(argument.param);
     }
     std::vector<Stage> stages;
-    for (int call = 0; call < count; ++call) {
+    for (int call = 0; call < std::ssize(run.calls); ++call) {
       const Traffic& traffic = stages.emplace_back(catalogue_.stage_of(space, call)).traffic;
       add_bytes(record_.bytes_before, bytes_of(space, traffic));
-      for (const int slot : traffic.loads) note_earlier_producer(space[slot], first, first + call);
-      for (const int slot : traffic.written()) last_writers_[space[slot].argument.param] = first + call;
+      for (const int slot : traffic.loads) note_earlier_producer(space[slot], run.origins.front(), run.origins[call]);
+      for (const int slot : traffic.written()) last_writers_[space[slot].argument.param] = run.origins[call];
     }
     for (const Stage& stage : group(space, std::move(stages), outside)) {
       add_bytes(record_.bytes_after, bytes_of(space, stage.traffic));
       fused_.calls.push_back(stage.calls.size() == 1 ? lone_call(space.call(stage.anchor)) : fused_call(space, stage));
-      add_to_record(stage, first);
+      add_to_record(stage, run.origins);
     }
   }
 
@@ -128,15 +128,18 @@ class PipelineFuser {
     return {catalogue_.add(std::move(kernel), name), anchor.condition, std::move(arguments), anchor.range};
   }
 
-  void add_to_record(const Stage& stage, int first) {
+  void add_to_record(const Stage& stage, const std::vector<int>& origins) {
     Launch& launch = record_.launches.emplace_back(
-        Launch{fused_.calls.back().callee->signature.name, stage.calls, first + stage.anchor});
-    for (int& call : launch.calls) call += first;
-    const auto add = [first](auto& all, const auto& more) {
+        Launch{fused_.calls.back().callee->signature.name, stage.calls, origins[stage.anchor]});
+    for (int& call : launch.calls) call = origins[call];
+    const auto add = [&origins](auto& all, const auto& more) {
       for (auto each : more) {
-        each.producer += first;
-        each.consumer += first;
-        all.push_back(std::move(each));
+        each.producer = origins[each.producer];
+        each.consumer = origins[each.consumer];
+        const auto is_same = [&](const auto& known) {  // As on another way through the branches.
+          return known.producer == each.producer && known.consumer == each.consumer && known.tensor == each.tensor;
+        };
+        if (std::none_of(all.begin(), all.end(), is_same)) all.push_back(std::move(each));
       }
     };
     add(record_.fusions, stage.fusions);

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "tile/core/scalar.h"
+
 namespace tile::fuse {
 
 using ir::OpKind;

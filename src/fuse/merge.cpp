@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "fuse/tiling.h"
+#include "fuse/widen.h"
 #include "tile/core/concat.h"
 
 namespace tile::fuse {
@@ -151,7 +152,7 @@ class Merger {
       how.guest_is_sized = same_conditions(size_class, host.candidate.size_class) ||
                            same_conditions(size_class, guest.variants.front().candidate.size_class);
       try {
-        return splice(space_, host.kernel, variant->kernel, how, around_);
+        return splice_or_widen(host.kernel, variant->kernel, how);
       } catch (const Refusal& refusal) {
         if (!first) first = refusal;
         if (how.way != Way::Retile) break;
@@ -160,9 +161,22 @@ class Merger {
     throw first.value_or(Refusal{Reason::Tiles, first_of(guest).range});
   }
 
+  /// Only a product needs its block of rows so much that the guest should change to suit it.
+  ir::Kernel splice_or_widen(const ir::Kernel& host, const ir::Kernel& guest, const Splice& how) const {
+    try {
+      return splice(space_, host, guest, how, around_);
+    } catch (const Refusal& refusal) {
+      const bool may_help = how.way == Way::Retile && refusal.reason == Reason::Tiles &&
+                            Survey(space_, host).find(OpKind::Dot) != nullptr;
+      const std::optional<ir::Kernel> wide = may_help ? widen(Survey(space_, guest)) : std::nullopt;
+      if (!wide) throw;
+      return splice(space_, host, *wide, how, around_);
+    }
+  }
+
   /// The guest's candidates that are right wherever the host's is chosen: one with the same values first.
   static std::vector<const Variant*> usable(const Stage& guest, const sema::Candidate& host) {
-    const auto only_bounds = [](const Requirement& each) { return each.condition.nodes().back().op == ExprOp::Le; };
+    const auto only_bounds = [](const Requirement& each) { return root_of(each.condition) == ExprOp::Le; };
     const std::vector<Requirement>& largest = guest.variants.back().candidate.size_class;
     std::vector<const Variant*> all;
     for (const Variant& variant : guest.variants) {

@@ -10,9 +10,9 @@
 namespace tile::generator {
 namespace {
 
-std::vector<Case> cases_from(uint64_t first, uint64_t count) {
+std::vector<Case> cases_from(uint64_t first, uint64_t count, Case (*make)(uint64_t) = generate) {
   std::vector<Case> cases;
-  for (uint64_t seed = first; seed < first + count; ++seed) cases.push_back(generate(seed));
+  for (uint64_t seed = first; seed < first + count; ++seed) cases.push_back(make(seed));
   return cases;
 }
 
@@ -50,6 +50,13 @@ TEST_CASE("random loops around large products agree too, on sm_90") {
   const Coverage coverage =
       check_agreement(cases_from(first_product_seed, 12), {.target = *find_target("sm_90"), .place = Place::Emulator});
   CHECK(coverage.telling > coverage.elements / 4);
+}
+
+TEST_CASE("random pipelines give the same bits fused and unfused, and their fused code agrees") {
+  const Coverage coverage = check_agreement(cases_from(0, 200, generate_pipeline), {.place = Place::Interpreter});
+  CHECK(coverage.telling > coverage.elements / 3);
+  CHECK(coverage.launches < coverage.calls * 2 / 3);
+  check_agreement(cases_from(0, 8, generate_pipeline), {.place = Place::Emulator});
 }
 
 /// Makes every `minimum` in the generated code a `maximum`.

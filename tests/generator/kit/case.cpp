@@ -80,8 +80,9 @@ std::vector<Parameter> Case::used_parameters() const {
 std::string source_of(const std::vector<Case>& cases) {
   std::string kernels;
   for (const Case& kernel : cases) {
-    kernels += fmt::format("{}kernel {}({}) {{\n{}}}\n", heading_of(kernel), kernel.name(),
-                           ir::comma_list(kernel.used_parameters(), declaration), body_of(kernel));
+    for (const Callee& callee : kernel.callees) kernels += mentions(body_of(kernel), callee.name) ? callee.source : "";
+    kernels += fmt::format("{}{} {}({}) {{\n{}}}\n", heading_of(kernel), kernel.callees.empty() ? "kernel" : "pipeline",
+                           kernel.name(), ir::comma_list(kernel.used_parameters(), declaration), body_of(kernel));
   }
   std::string prelude;
   for (const Function& function : functions) {

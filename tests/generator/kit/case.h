@@ -44,12 +44,19 @@ struct Line {
   std::string observer;  ///< For a `let`, a store that could show its value.
 };
 
+/// A kernel that a pipeline calls.
+struct Callee {
+  std::string name;
+  std::string source;
+};
+
 struct Case {
   uint64_t seed = 0;
   bool aligned = false;  ///< Each row of each tensor starts on 16 bytes, so that a launch takes the fast variant.
   std::vector<std::string> annotations;
   std::vector<Parameter> parameters;
   std::vector<Line> lines;
+  std::vector<Callee> callees;  ///< With any, the case is a pipeline.
 
   std::string name() const { return "k" + std::to_string(seed); }
 
@@ -65,5 +72,8 @@ bool mentions(const std::string& text, const std::string& name);
 
 /// The same for the same seed. Its kernel is well typed, has no race, and ends.
 Case generate(uint64_t seed);
+
+/// Likewise, a pipeline of two to six kernels.
+Case generate_pipeline(uint64_t seed);
 
 }  // namespace tile::generator

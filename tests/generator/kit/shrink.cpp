@@ -97,10 +97,10 @@ void shrink(Case& kernel, Verdict& verdict, const SessionOptions& options) {
 }
 
 std::string describe_failure(const Case& kernel, const Verdict& verdict, const SessionOptions& options) {
-  return fmt::format("seed {} {}: {}\n{}{}// To repeat it: random_kernels --seed {} --on {} -arch {}\n", kernel.seed,
+  return fmt::format("seed {} {}: {}\n{}{}// To repeat it: random_kernels {}--seed {} --on {} -arch {}\n", kernel.seed,
                      Verdict::names[static_cast<int>(verdict.kind)], verdict.detail, source_of({kernel}),
-                     describe_values(kernel), kernel.seed, place_names[static_cast<int>(options.place)],
-                     options.target.name());
+                     describe_values(kernel), kernel.callees.empty() ? "" : "--pipelines ", kernel.seed,
+                     place_names[static_cast<int>(options.place)], options.target.name());
 }
 
 }  // namespace tile::generator

@@ -45,8 +45,10 @@ Reference::Reference(const Case& kernel, const Target& target) : values(make_val
   Unit unit(kernel.name() + ".tile", source_of({kernel}), {});
   try {
     const Outline& outline = unit.outline(target);
-    const Status status =
-        unit.diagnostics().has_errors() ? Status() : interpret(unit, outline, {0, arguments}, interpreter);
+    const std::optional<int> entry = unit.diagnostics().has_errors() ? std::nullopt : outline.find_entry(kernel.name());
+    const Status status = entry ? interpret(unit, outline.as_written(), {*entry, arguments}, interpreter) : Status();
+    for (const auto& [instance, record] : outline.fusion)
+      verdict.coverage += {.calls = std::ssize(record.calls), .launches = std::ssize(record.launches)};
     verdict.detail = unit.diagnostics().has_errors() ? errors_of(unit) : status.message();
   } catch (const InternalError& error) {
     verdict.detail = error.what();
@@ -73,7 +75,7 @@ void Reference::measure(const HostTensor& before, size_t param, const interp::In
 }
 
 /// The first argument that is not as the interpreter left it, or nothing.
-std::string difference(const Case& kernel, const HostValues& actual, const Reference& reference) {
+std::string difference(const Case& kernel, const HostValues& actual, const Reference& reference, bool is_exact) {
   const std::vector<Parameter> parameters = kernel.used_parameters();
   for (size_t param = 0; param < parameters.size(); ++param) {
     const auto* tensor = std::get_if<HostTensor>(&actual[param]);
@@ -81,7 +83,7 @@ std::string difference(const Case& kernel, const HostValues& actual, const Refer
     const std::vector<double>& bounds = reference.bounds[param];
     const Status status =
         compare_elements(tensor->argument(), std::get<HostTensor>(reference.values[param]).argument(),
-                         [&](int64_t position, double) { return bounds.empty() ? 0 : bounds[position]; })
+                         [&](int64_t position, double) { return bounds.empty() || is_exact ? 0 : bounds[position]; })
             .status();
     if (!status.ok()) return parameters[param].name + status.message();
     if (const auto byte = tensor->damaged_guard()) {
@@ -98,14 +100,15 @@ struct Entrant {
 };
 
 /// Compiles the entrants as one file, and gives the route of each.
-Status build(Session& session, const std::vector<HostValues>& values, std::vector<Route>& routes) {
-  const int entries = static_cast<int>(values.size());
+Status build(Session& session, const std::vector<Case>& cases, const std::vector<HostValues>& values,
+             std::vector<Route>& routes) {
+  const auto entry_of = [&](size_t at) { return session.outline().find_entry(cases[at].name()).value_or(0); };
   try {
-    for (int entry = 0; entry < entries; ++entry) TILE_TRY(session.want(entry, values[entry]));
+    for (size_t at = 0; at < cases.size(); ++at) TILE_TRY(session.want(entry_of(at), values[at]));
     TILE_TRY(session.compile(true));
-    for (int entry = 0; entry < entries; ++entry) {
+    for (size_t at = 0; at < cases.size(); ++at) {
       std::vector<Route> all;
-      TILE_TRY(session.routes(entry, values[entry], all));
+      TILE_TRY(session.routes(entry_of(at), values[at], all));
       routes.push_back(all.front());
     }
     return session.prepare(routes);
@@ -120,9 +123,9 @@ void compete(std::span<const Entrant> entrants, const SessionOptions& options) {
   std::vector<HostValues> values;
   for (const Entrant& entrant : entrants) values.push_back(make_values(cases.emplace_back(*entrant.kernel)));
   Unit unit("generated.tile", source_of(cases), {});
-  Session session(unit, options);
+  Session session(unit, unit.outline(options.target), options);
   std::vector<Route> routes;
-  if (const Status built = build(session, values, routes); !built.ok()) {
+  if (const Status built = build(session, cases, values, routes); !built.ok()) {
     if (entrants.size() > 1) {
       compete(entrants.first(entrants.size() / 2), options);
       return compete(entrants.subspan(entrants.size() / 2), options);
@@ -136,7 +139,9 @@ void compete(std::span<const Entrant> entrants, const SessionOptions& options) {
   for (size_t entry = 0; entry < entrants.size(); ++entry) {
     Reference& reference = *entrants[entry].reference;
     const Status ran = session.run(routes[entry], values[entry]);
-    const std::string problem = ran.ok() ? difference(cases[entry], values[entry], reference) : ran.message();
+    const std::string problem =
+        ran.ok() ? difference(cases[entry], values[entry], reference, options.place == tile::Place::Interpreter)
+                 : ran.message();
     if (problem.empty()) continue;
     reference.verdict.kind = ran.ok() ? Kind::Differs : Kind::Faults;
     reference.verdict.detail = routes[entry].name + ": " + problem;
@@ -150,6 +155,8 @@ Coverage& Coverage::operator+=(const Coverage& more) {
   telling += more.telling;
   inexact += more.inexact;
   unspecified += more.unspecified;
+  calls += more.calls;
+  launches += more.launches;
   return *this;
 }
 
@@ -159,9 +166,10 @@ std::vector<Verdict> judge_here(const std::vector<Case>& cases, const SessionOpt
   std::vector<Entrant> entrants;
   for (const Case& kernel : cases) {
     Reference& reference = references.emplace_back(kernel, options.target);
-    if (!reference.verdict.is_failure()) entrants.push_back({&kernel, &reference});
+    const bool has_rival = options.place != tile::Place::Interpreter || !kernel.callees.empty();
+    if (has_rival && !reference.verdict.is_failure()) entrants.push_back({&kernel, &reference});
   }
-  if (!entrants.empty() && options.place != tile::Place::Interpreter) compete(entrants, options);
+  if (!entrants.empty()) compete(entrants, options);
   std::vector<Verdict> verdicts(references.size());
   std::transform(references.begin(), references.end(), verdicts.begin(),
                  [](const Reference& each) { return each.verdict; });

@@ -16,6 +16,8 @@ struct Coverage {
   int64_t telling = 0;  ///< Changed by the run, to something other than 0, and compared exactly.
   int64_t inexact = 0;
   int64_t unspecified = 0;
+  int64_t calls = 0;  ///< Of pipelines, as they were written, and once fused.
+  int64_t launches = 0;
 
   Coverage& operator+=(const Coverage& more);
 };
@@ -40,7 +42,8 @@ struct Verdict {
   bool is_failure() const { return kind > Kind::DoesNotFit; }
 };
 
-/// One for each case. They are compiled together, which is far quicker than one at a time.
+/// One for each case. On the interpreter, a pipeline must give the same bits fused and unfused. Cases are compiled
+/// together, which is far quicker than one at a time.
 std::vector<Verdict> judge_here(const std::vector<Case>& cases, const SessionOptions& options);
 
 }  // namespace tile::generator

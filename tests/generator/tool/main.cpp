@@ -17,6 +17,7 @@ struct Settings {
   uint64_t batch = 20;
   bool shrinks = true;
   bool only_shows = false;
+  bool pipelines = false;
   SessionOptions options;
 };
 
@@ -30,7 +31,7 @@ class Campaign {
     for (uint64_t first = settings_.seed; first < end; first += settings_.batch) {
       std::vector<Case> cases;
       for (uint64_t seed = first; seed < std::min(end, first + settings_.batch); ++seed)
-        cases.push_back(generate(seed));
+        cases.push_back(settings_.pipelines ? generate_pipeline(seed) : generate(seed));
       settings_.only_shows ? show(cases) : try_batch(cases);
     }
     if (!settings_.only_shows) summarize();
@@ -65,6 +66,7 @@ class Campaign {
         "Of {} output elements that agree, {} changed to an exact value other than 0, {} had a tolerance, and {} were "
         "unspecified.\n",
         coverage_.elements, coverage_.telling, coverage_.inexact, coverage_.unspecified);
+    if (settings_.pipelines) fmt::print("Their {} calls became {} launches.\n", coverage_.calls, coverage_.launches);
   }
 
   const Settings& settings_;
@@ -88,6 +90,8 @@ int run(int argc, char** argv) {
   app.add_option("--on", place, "With `interpreter`, the kernels are only checked")->check(CLI::IsMember(places));
   app.add_option("--arch", arch, "Also spelt -arch")->check(CLI::IsMember(archs));
   app.add_flag("--shrink,!--no-shrink", settings.shrinks, "Whether to make each failing kernel smaller");
+  app.add_flag("--pipelines", settings.pipelines,
+               "Compare random pipelines, fused, with their calls on the interpreter");
   app.add_flag("--show", settings.only_shows, "Print the kernels, and run nothing");
   std::vector<std::string> words(std::make_reverse_iterator(argv + argc), std::make_reverse_iterator(argv + 1));
   std::replace(words.begin(), words.end(), std::string("-arch"), std::string("--arch"));
