@@ -126,6 +126,15 @@ void lower_group_product(Lowering& lowering, ir::OpId dot) {
   if (!lowering.schedule.timings[dot].runs_on) finish_products(lowering, 0);
 }
 
+void pin_running_sums(Lowering& lowering, const ir::Op& loop, const std::function<bool(ir::OpId)>& is_wanted) {
+  for (const ir::OpId id : loop.regions[0].ops) {
+    const auto& timing = lowering.schedule.timings[id];
+    if (!timing.runs_on || timing.is_late || !is_wanted(id)) continue;
+    const ir::ValueId home = lowering.storage.home[lowering.kernel[id].result()];
+    if (const Registers sums = home ? lowering.registers.get(home) : Registers()) pin(lowering.out, {sums.array});
+  }
+}
+
 void finish_products(Lowering& lowering, int pending) {
   lowering.out.call(primitive(fmt::format("wait_products<{}>", pending), DType::Bool));
   std::vector<Code> pinned;

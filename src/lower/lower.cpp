@@ -116,7 +116,9 @@ class StatementLowerer {
         return out_.branch(
             lowering_.scalar(op.operands[0]), [&] { lower_region(op.regions[0]); },
             [&] { lower_region(op.regions[1]); });
-      case OpKind::For: return has_late_ops(op) ? staggered_loop(op) : enclosure(op);
+      case OpKind::For:
+        pin_running_sums(lowering_, op, is_wanted_);
+        return has_late_ops(op) ? staggered_loop(op) : enclosure(op);
       case OpKind::Loop:
       case OpKind::Scope: return enclosure(op);
       case OpKind::Break:
