@@ -81,8 +81,6 @@ Json explanation_json(const Explanation& all, const Sources& sources) {
 
 void print_row(std::string_view label, const std::string& text) { fmt::print("  {:<15}{}\n", label, text); }
 
-std::string counted(int64_t count, std::string_view noun) { return concat(count, " ", noun, count == 1 ? "" : "s"); }
-
 void print_kernel(const Explanation& all, const KernelReport& kernel, const Sources& sources) {
   fmt::print("kernel {}\n{}", kernel.name, explain::listing(sources, kernel.range, kernel.remarks));
   print_row("launch", concat(kernel.programs ? counted(*kernel.programs, "program") + " of " : "",

@@ -17,8 +17,6 @@ constexpr size_t most_failures_shown = 5;
 
 std::string_view name_of(Placement placement) { return placement_names[static_cast<int>(placement)]; }
 
-std::string counted(int64_t count, std::string_view noun) { return concat(count, " ", noun, count == 1 ? "" : "s"); }
-
 class Verify final : public LaunchCommand {
   std::vector<Option> options() override {
     return launch_options({{"--view",
