@@ -190,6 +190,10 @@ class Overlapper {
         operands[2] == kernel_[first].result())
       return false;
     const std::optional<std::set<OpId>> addend = addend_ops(loop, second, assignment);
+    // ptxas would make the next left operand in the registers of the running one, and so serialise the products.
+    const OpId maker = kernel_[operands[0]].def;
+    const bool is_made_last = loop.is_in_body(maker) && loop.sole_user(operands[0]) == second &&
+                              kernel_[maker].op_class() == ir::OpClass::Elementwise;
     const std::vector<OpId> delivery = delivery_of(body, operands[1]);
     if (!addend || delivery.empty()) return false;
 
@@ -200,7 +204,7 @@ class Overlapper {
     builder_.location = {};  // What is added here quotes no line of its own.
     builder_.open();
     for (const OpId op : body) {
-      if (op == second || op == assignment || addend->contains(op) ||
+      if (op == second || op == assignment || (op == maker && is_made_last) || addend->contains(op) ||
           std::count(delivery.begin(), delivery.end(), op) > 0)
         continue;
       if (op == first && takes_turns) builder_.append(OpKind::TakeTurn, {});
@@ -213,6 +217,7 @@ class Overlapper {
     }
     schedule_.timings[builder_.append(OpKind::Finish, {})].is_late = true;
     keep_late(delivery[2]);
+    if (is_made_last) builder_.keep(maker);
     assign(left, operands[0]);
     for (const OpId op : body) {
       if (addend->contains(op)) builder_.keep(op);
