@@ -20,8 +20,7 @@ int utf16_units(const Character& character) { return character.bytes == 4 ? 2 : 
 /// `path` is such as "<std.nn>". Gives it back if the copy cannot be written.
 std::string library_copy(const std::string& path, std::string_view text) {
   const std::string folder = cache_folder();
-  const std::string copy =
-      concat(folder, "/library/", content_hash(text), "/", path.substr(1, path.size() - 2), ".tile");
+  std::string copy = concat(folder, "/library/", content_hash(text), "/", path.substr(1, path.size() - 2), ".tile");
   if (std::string old; read_file(copy, old).ok() && old == text) return copy;
   if (folder.empty() || !replace_files({{copy, std::string(text)}}, Durability::Unsynced).ok()) return path;
   std::error_code ignored;

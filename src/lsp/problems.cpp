@@ -1,11 +1,11 @@
 #include "lsp/problems.h"
 
 #include <filesystem>
+#include <stdexcept>
 
 #include "driver/cliffs.h"
 #include "driver/module.h"
 #include "lsp/symbols.h"
-#include "support/check.h"
 #include "tile/core/concat.h"
 
 namespace tile::lsp {
@@ -48,7 +48,7 @@ std::vector<Problem> find_problems(const Document& document, const Settings& set
   try {
     compile_module(unit, settings.targets, "",
                    {.first_only = effort == Effort::FirstCandidate, .observe = cliff_warner(unit)});
-  } catch (const InternalError& error) {
+  } catch (const std::logic_error& error) {
     unit.diagnostics().report({.message = concat("internal error, which is a bug in tilec: ", error.what())});
   }
   std::vector<Problem> problems;

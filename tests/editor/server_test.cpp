@@ -60,9 +60,9 @@ TEST_CASE("Neovim edits a file with the server") {
                              {"TILEC=" + tilec_path(), "TILE_ROOT=" + std::filesystem::current_path().string()});
   const ProcessResult result =
       run_process({"nvim", "--headless", "--clean", "-n", "--cmd",
-                   "lua vim.opt.runtimepath:append(vim.env.TILE_ROOT .. '/editors/neovim') vim.g.tilec_command = "
-                   "{vim.env.TILEC, 'lsp'}",
-                   "-c", "lua dofile(vim.env.TILE_ROOT .. '/tests/editor/neovim_session.lua')", "-c", "cquit"},
+                   "lua vim.opt.runtimepath:append(vim.env.TILE_ROOT .. '/editors/neovim')", "--cmd",
+                   "lua vim.g.tilec_command = {vim.env.TILEC, 'lsp'}", "-c",
+                   "lua dofile(vim.env.TILE_ROOT .. '/tests/editor/neovim_session.lua')", "-c", "cquit"},
                   options);
   for (const char* line : {
            "opened: wrong …`wrong`",
