@@ -17,6 +17,7 @@ constexpr int64_t least_share_depth = 512;
 constexpr int64_t most_split_programs = 512;
 constexpr int64_t most_workspace_lanes = int64_t{1} << 30;
 constexpr int64_t sums_per_multiprocessor = 32768;  // Half of its registers.
+constexpr int64_t most_row_padding = 32;
 constexpr int64_t most_resident = 8;
 
 int64_t lanes_of_sums(const ir::Kernel& kernel, const passes::SummingLoop& loop) {
@@ -96,6 +97,31 @@ std::vector<Fallback> compile_alternatives(const ir::Kernel& kernel, const Compi
   if (options.knobs.split == 0) add_split(kernel, plain, sources, options, all);
   add_few_rows(kernel, sources, options, all);
   return all;
+}
+
+std::optional<Fallback> compile_apart(const fuse::Apart& apart, const Sources& sources, KernelOptions options) {
+  Fallback result{"unfused", apart.temps, {}};
+  const Knobs product = options.knobs;
+  options.dump_after.clear();
+  for (const fuse::Step& step : apart.steps) {
+    options.knobs = &step == &apart.steps.back() ? product : step.knobs;
+    Diagnostic misfit;
+    std::optional<CompiledKernel> compiled = compile_kernel(step.kernel, sources, options, misfit);
+    if (!compiled) return std::nullopt;
+    const size_t first_temp = step.kernel.signature.params.size() - apart.temps.size();
+    std::erase_if(compiled->call.guards, [&](const Expr& guard) { return holds_by_construction(guard, first_temp); });
+    result.kernels.push_back(std::move(*compiled));
+  }
+  for (const Param& temp : apart.temps) {
+    Expr elements = Expr::apply(ExprOp::Convert, {1}, static_cast<int64_t>(DType::F64));  // So that it cannot wrap.
+    for (const Expr& extent : temp.shape) {
+      const bool is_last = &extent == &temp.shape.back();
+      elements =
+          Expr::apply(ExprOp::Mul, {elements, Expr::apply(ExprOp::Add, {extent, is_last ? most_row_padding : 0})});
+    }
+    result.kernels[0].call.guards.push_back(Expr::apply(ExprOp::Le, {elements, most_workspace_lanes}));
+  }
+  return result;
 }
 
 std::optional<Fallback> compile_named_split(const ir::Kernel& kernel, const Sources& sources, KernelOptions options) {

@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "driver/fallbacks.h"
+#include "fuse/apart.h"
 
 namespace tile {
 
@@ -11,6 +12,9 @@ namespace tile {
 /// `remedy` says which. `plain` is the fast variant.
 std::vector<Fallback> compile_alternatives(const ir::Kernel& kernel, const CompiledKernel& plain,
                                            const Sources& sources, KernelOptions options);
+
+/// For a fused kernel that computes a product's operand: the launches that store it first. Nothing if one does not fit.
+std::optional<Fallback> compile_apart(const fuse::Apart& apart, const Sources& sources, KernelOptions options);
 
 /// What stands for the fast variant of a candidate that names `split`. Nothing if no loop can be split.
 std::optional<Fallback> compile_named_split(const ir::Kernel& kernel, const Sources& sources, KernelOptions options);

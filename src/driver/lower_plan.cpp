@@ -176,6 +176,9 @@ class Lowering {
     const bool leads = leaders_.contains(job.candidate);
     if (options_.first_only || (!leads && !may_win(job.candidate))) return;
     if (!job.split) job.alternatives = compile_alternatives(*kernel, *job.kernel, unit_.sources(), options);
+    if (const auto apart = outline_.apart.find(candidate.recipe); apart != outline_.apart.end()) {
+      if (auto rival = compile_apart(*apart->second, unit_.sources(), options)) job.alternatives.push_back(*rival);
+    }
     if (!leads && !job.kernel->call.guards.empty())
       job.fallbacks = compile_fallbacks(*kernel, unit_.sources(), options);
   }
@@ -257,7 +260,8 @@ class Lowering {
     plan::Variant variant = variant_of(job.candidate);
     variant.candidate.clear();
     const std::string place = describe(outline_.plan.instances[at(job.candidate).instance], variant);
-    return alternatives_.emplace(at(job.candidate).instance, place + alternative.kernels[0].body).second;
+    const std::string bodies = join(alternative.kernels, "", [](const CompiledKernel& each) { return each.body; });
+    return alternatives_.emplace(at(job.candidate).instance, place + bodies).second;
   }
 
   void add_variant(emit::Code& code, const Job& job, const Fallback& parts, Role role = Role::Own) {

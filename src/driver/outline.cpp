@@ -109,6 +109,7 @@ Outline with_fusion(Outline written, Diagnostics& diagnostics) {
     const auto record = fused.records.find(outline.instances[number]);
     if (record != fused.records.end()) outline.fusion.emplace(number, std::move(record->second));
   }
+  outline.apart = std::move(fused.apart);
   outline.unfused = std::make_shared<const Outline>(std::move(written));
   return outline;
 }

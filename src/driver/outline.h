@@ -10,6 +10,7 @@
 #include <string_view>
 #include <vector>
 
+#include "fuse/apart.h"
 #include "fuse/record.h"
 #include "sema/program.h"
 #include "target/target.h"
@@ -31,6 +32,7 @@ struct Outline {
   std::vector<Candidate> candidates;                            ///< What each kernel number in `plan` stands for.
   std::vector<std::shared_ptr<const sema::Candidate>> derived;  ///< Owns those that are not the program's.
   std::map<int, fuse::Record> fusion;                           ///< By instance, for each pipeline that is an entry.
+  std::map<int, std::shared_ptr<const fuse::Apart>> apart;      ///< By recipe, for a fused candidate that has a rival.
   std::shared_ptr<const Outline> unfused;                       ///< Null if fusion made no other.
 
   /// The same entries, with each pipeline's calls as they were written. That is what they mean.

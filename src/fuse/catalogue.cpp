@@ -24,12 +24,25 @@ void find_obstacle(const Space& space, Stage& stage) {
   }
 }
 
+/// A temp is `mut` only where it is written, so that the product's loads can be staged.
+void add_signatures(Apart& apart, const Signature& fused) {
+  for (Step& step : apart.steps) {
+    Traffic traffic;
+    traffic.add(step.kernel);
+    std::vector<Param>& params = (step.kernel.signature = fused).params;
+    for (const Param& temp : apart.temps) {
+      const bool is_stored = traffic.stores.contains(static_cast<int>(params.size()));
+      params.emplace_back(temp).is_mut = is_stored;
+    }
+  }
+}
+
 /// Everything that decides a kernel's code, and which candidate a launch takes.
 std::string content_of(const Extracted& fused) {
   const Signature& signature = fused.instance.signature;
   const auto condition = [&](const Requirement& each) { return plan::to_text(each.condition, signature); };
   const auto binding = [](const sema::Binding& each) { return concat(each.name, "=", each.value); };
-  std::string text = join(fused.instance.specialized, " ", binding);
+  std::string text = concat(fused.apart.size(), join(fused.instance.specialized, " ", binding));
   for (const Param& param : signature.params) text += param.zeroed ? "z" : "-";
   for (size_t number = 0; number < fused.kernels.size(); ++number) {
     const sema::Candidate& candidate = fused.instance.candidates[number];
@@ -110,6 +123,9 @@ std::shared_ptr<const sema::Instance> Catalogue::add(Extracted fused, const std:
     fused.kernels[number].signature.name = signature.name;
     kernels_.push_back(std::move(fused.kernels[number]));
     fused.instance.candidates[number].recipe = -static_cast<int>(kernels_.size());
+    if (fused.apart.empty()) continue;
+    add_signatures(fused.apart[number], signature);
+    apart_[fused.instance.candidates[number].recipe] = std::make_shared<const Apart>(std::move(fused.apart[number]));
   }
   return kept = std::make_shared<const sema::Instance>(std::move(fused.instance));
 }

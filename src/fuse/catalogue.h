@@ -24,6 +24,9 @@ class Catalogue {
   /// A fused candidate's recipe is negative: -1 for the first of these, and so on.
   std::vector<ir::Kernel> take_kernels() { return std::move(kernels_); }
 
+  /// By recipe.
+  std::map<int, std::shared_ptr<const Apart>> take_apart() { return std::move(apart_); }
+
  private:
   /// One for each candidate. None after an error, which compiling the callee reports.
   const std::vector<ir::Kernel>& kernels_of(const sema::Instance& callee);
@@ -34,6 +37,7 @@ class Catalogue {
   std::map<std::string, std::shared_ptr<const sema::Instance>> by_content_;
   std::set<std::string> names_;
   std::vector<ir::Kernel> kernels_;
+  std::map<int, std::shared_ptr<const Apart>> apart_;
   size_t admitted_ops_ = 0;
 };
 

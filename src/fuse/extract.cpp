@@ -26,6 +26,7 @@ class Extractor {
     }
     for (const Expr& part : anchor.signature.key) signature().key.push_back(convert(space_.admit(stage_.anchor, part)));
     for (const Variant& variant : stage_.variants) add_variant(variant);
+    if (const std::set<int> temps = temps_apart(); !temps.empty()) add_apart(temps);
     return std::move(result_);
   }
 
@@ -39,7 +40,7 @@ class Extractor {
     void copy_op(const ir::Op& op) override {
       ir::Attributes attrs = op.attrs;
       if (op.kind == OpKind::Dim) {
-        const Expr::Node size = extractor_.size_for(attrs.param).nodes()[0];
+        const Expr::Node size = extractor_.size_for(extractor_.space_.size(attrs.param)).nodes()[0];
         const OpKind kind = size.op == ExprOp::Dim ? OpKind::Dim : OpKind::Arg;
         return define(op, out_.value(kind, {}, {}, {.param = static_cast<int>(size.value)}));
       }
@@ -57,17 +58,60 @@ class Extractor {
     sema::Candidate& candidate = result_.instance.candidates.emplace_back(variant.candidate);
     for (Requirement& each : candidate.requirements) each.condition = convert(each.condition);
     for (Requirement& each : candidate.size_class) each.condition = convert(each.condition);
-    ir::Kernel& kernel =
-        result_.kernels.emplace_back(ir::Kernel{.precise = variant.kernel.precise, .range = variant.kernel.range});
-    for (const Expr& count : variant.kernel.grid) kernel.grid.push_back(convert(count));
+    result_.kernels.push_back(convert(variant.kernel));
+  }
+
+  /// Gives none if the launches that the kernel was made from need more than its own arguments and some workspace.
+  std::set<int> temps_apart() const {
+    Traffic traffic;
+    for (const Variant& variant : stage_.variants) {
+      if (variant.apart.empty()) return {};
+      for (const Step& step : variant.apart) traffic.add(step.kernel);
+    }
+    std::set<int> temps;
+    for (const int slot : traffic.all()) {
+      const bool is_stored = traffic.stores.contains(slot);
+      if (params_.contains(slot) && (!is_stored || stage_.traffic.stores.contains(slot))) continue;
+      if (params_.contains(slot) || !is_stored || !space_[slot].is_temp) return {};
+      const sema::Instance& pipeline = space_.pipeline();
+      if (pipeline.temp_sources[space_[slot].argument.param - pipeline.signature.params.size()].must_fuse) return {};
+      temps.insert(slot);
+    }
+    return temps;
+  }
+
+  void add_apart(const std::set<int>& slots) {
+    std::vector<Param> temps;
+    for (const int slot : slots) {
+      Param& temp = temps.emplace_back(space_[slot].param);
+      temp.name = unique(temp.name);
+      for (Expr& extent : temp.shape) extent = constant_of(extent) ? extent : size_for(extent);
+    }
+    // These kernels may need more scalars, and the temps are numbered after them.
+    for (size_t params = SIZE_MAX; params != signature().params.size();) {
+      params = signature().params.size();
+      int number = static_cast<int>(params);
+      for (const int slot : slots) params_[slot] = number++;
+      result_.apart.clear();
+      for (const Variant& variant : stage_.variants) {
+        Apart& apart = result_.apart.emplace_back(Apart{temps});
+        for (const Step& step : variant.apart) apart.steps.push_back({convert(step.kernel), step.knobs});
+      }
+    }
+  }
+
+  ir::Kernel convert(const ir::Kernel& from) {
+    ir::Kernel kernel{.precise = from.precise, .range = from.range};
+    for (const Expr& count : from.grid) kernel.grid.push_back(convert(count));
     ir::Builder out(kernel);
-    Renumberer(variant.kernel, out, *this).copy_ops(variant.kernel.body);
+    Renumberer(from, out, *this).copy_ops(from.body);
+    return kernel;
   }
 
   Expr convert(const Expr& expr) {
     return substitute(expr, [this](const Expr::Node& node) {
       const int index = static_cast<int>(node.value);
-      return node.op == ExprOp::Dim ? size_for(index) : Expr::leaf(node.op, param_for(index));
+      return node.op == ExprOp::Dim ? size_for(space_.size(index)) : Expr::leaf(node.op, param_for(index));
     });
   }
 
@@ -130,13 +174,14 @@ class Extractor {
   }
 
   /// A size that only a temp had is passed as a scalar.
-  Expr size_for(int number) {
-    const Expr& size = space_.size(number);
+  Expr size_for(const Expr& size) {
     if (const auto dim = find_dim(size); dim != dims_.end() && dim->is_always_bound)
       return Expr::leaf(ExprOp::Dim, dim - dims_.begin());
-    if (!scalars_.contains(number))
-      scalars_[number] = add_param({unique(name_of_size(size)), ParamKind::Scalar, DType::I64}, {.scalar = size});
-    return Expr::leaf(ExprOp::Scalar, scalars_[number]);
+    for (const int scalar : scalars_) {
+      if (same(*result_.arguments[scalar].scalar, size)) return Expr::leaf(ExprOp::Scalar, scalar);
+    }
+    scalars_.push_back(add_param({unique(name_of_size(size)), ParamKind::Scalar, DType::I64}, {.scalar = size}));
+    return Expr::leaf(ExprOp::Scalar, scalars_.back());
   }
 
   const Space& space_;
@@ -144,8 +189,8 @@ class Extractor {
   Extracted result_;
   std::set<std::string> names_;
   std::vector<Dim> dims_;
-  std::map<int, int> params_;   ///< By slot.
-  std::map<int, int> scalars_;  ///< By the number of a size.
+  std::map<int, int> params_;  ///< By slot.
+  std::vector<int> scalars_;   ///< The parameters that are sizes.
 };
 
 }  // namespace

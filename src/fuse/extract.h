@@ -10,6 +10,7 @@ namespace tile::fuse {
 struct Extracted {
   sema::Instance instance;          ///< Its candidates have no recipes yet, and its signature no name.
   std::vector<ir::Kernel> kernels;  ///< One for each candidate, with no signature yet.
+  std::vector<Apart> apart;         ///< Likewise, or else none at all.
   std::vector<sema::CallArgument> arguments;
 };
 

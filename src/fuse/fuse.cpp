@@ -216,6 +216,7 @@ Fused fuse(const std::shared_ptr<const sema::Program>& program, Diagnostics& dia
       fused.records.emplace(instance.get(), std::move(record));
     }
   }
+  fused.apart = catalogue.take_apart();
   if (!fused.records.empty())
     fused.program = std::make_shared<FusedProgram>(program, std::move(entries), catalogue.take_kernels());
   return fused;

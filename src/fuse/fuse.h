@@ -7,6 +7,7 @@
 #include <map>
 #include <memory>
 
+#include "fuse/apart.h"
 #include "fuse/record.h"
 #include "sema/program.h"
 
@@ -14,7 +15,8 @@ namespace tile::fuse {
 
 struct Fused {
   std::shared_ptr<const sema::Program> program;
-  std::map<const sema::Instance*, Record> records;  ///< For each instance of an entry that is a pipeline.
+  std::map<const sema::Instance*, Record> records;    ///< For each instance of an entry that is a pipeline.
+  std::map<int, std::shared_ptr<const Apart>> apart;  ///< By a candidate's recipe.
 };
 
 /// Gives a program with the same entries and the same results. With no pipeline, that is `program` itself. A temp that

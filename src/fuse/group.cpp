@@ -18,9 +18,9 @@ class Grouper {
   }
 
   std::vector<Stage> run() {
-    for (size_t at = 0; at < stages_.size();) {
-      const std::optional<size_t> merged = merge_with_a_producer(at);
-      at = merged.value_or(at + 1);
+    for (const Round round : {Round::Early, Round::Late}) {
+      round_ = round;
+      for (size_t at = 0; at < stages_.size();) at = merge_with_a_producer(at).value_or(at + 1);
     }
     return std::move(stages_);
   }
@@ -66,7 +66,7 @@ class Grouper {
       (follows ? after : before).push_back(&stages_[at]);
     }
     const Surroundings around = surroundings(stages_[producer].traffic, stages_[consumer].traffic, before, after);
-    Merged merged = merge(space_, stages_[producer], stages_[consumer], around);
+    Merged merged = merge(space_, stages_[producer], stages_[consumer], around, round_);
     for (const int link : around.links)
       merged.stage.fusions.push_back(describe(stages_[producer], stages_[consumer], link, merged.how));
 
@@ -151,6 +151,7 @@ class Grouper {
   const Space& space_;
   std::vector<Stage> stages_;
   const Outside& outside_;
+  Round round_ = Round::Early;
   std::vector<Traffic> originals_;  ///< Of each call, as it was written.
 };
 

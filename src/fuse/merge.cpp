@@ -50,10 +50,10 @@ class Merger {
   Merger(const Space& space, const Stage& producer, const Stage& consumer, const Surroundings& around)
       : space_(space), producer_(producer), consumer_(consumer), around_(around) {}
 
-  Merged run() const {
+  Merged run(Round round) const {
     check_stages();
     std::optional<Refusal> closest;
-    for (const Splice& how : ways()) {
+    for (const Splice& how : ways(round)) {
       try {
         return {build(how), how};
       } catch (const Refusal& refusal) {
@@ -90,7 +90,7 @@ class Merger {
   }
 
   /// Best first. An elementwise kernel adapts to the other, and a product keeps the tiles that it was written for.
-  std::vector<Splice> ways() const {
+  std::vector<Splice> ways(Round round) const {
     const Survey producer(space_, first_of(producer_));
     const Survey consumer(space_, first_of(consumer_));
     const bool producer_multiplies = producer.find(OpKind::Dot) != nullptr;
@@ -98,7 +98,8 @@ class Merger {
     const bool is_elementwise = Tiling(producer).is_elementwise();
     std::vector<Splice> all;
     if (Tiling(consumer).is_elementwise()) all.push_back({Way::Lift, true});
-    if (is_elementwise) all.insert(all.end(), {{Way::Lift, false}, {Way::Recompute, false}});
+    if (is_elementwise) all.push_back({Way::Lift, false});
+    if (is_elementwise && (round == Round::Late || !consumer_multiplies)) all.push_back({Way::Recompute, false});
     if (producer_multiplies || !consumer_multiplies) all.push_back({Way::Retile, true});
     if (consumer_multiplies || !producer_multiplies) all.push_back({Way::Retile, false});
     return all;
@@ -111,7 +112,7 @@ class Merger {
     std::optional<Refusal> first;
     for (const Variant& variant : host.variants) {
       try {
-        stage.variants.push_back({variant.candidate, splice_into(variant, guest, how)});
+        stage.variants.push_back(splice_into(variant, guest, how));
       } catch (const Refusal& refusal) {
         if (!first) first = refusal;
       }
@@ -145,20 +146,29 @@ class Merger {
     if (serves_all(roomy, stage)) stage.variants = std::move(roomy.variants);
   }
 
-  ir::Kernel splice_into(const Variant& host, const Stage& guest, Splice how) const {
+  Variant splice_into(const Variant& host, const Stage& guest, Splice how) const {
     std::optional<Refusal> first;
     for (const Variant* variant : usable(guest, host.candidate)) {
       const std::vector<Requirement>& size_class = variant->candidate.size_class;
       how.guest_is_sized = same_conditions(size_class, host.candidate.size_class) ||
                            same_conditions(size_class, guest.variants.front().candidate.size_class);
       try {
-        return splice_or_widen(host.kernel, variant->kernel, how);
+        return {host.candidate, splice_or_widen(host.kernel, variant->kernel, how),
+                how.way == Way::Recompute ? apart(*variant, host) : std::vector<Step>()};
       } catch (const Refusal& refusal) {
         if (!first) first = refusal;
         if (how.way != Way::Retile) break;
       }
     }
     throw first.value_or(Refusal{Reason::Tiles, first_of(guest).range});
+  }
+
+  std::vector<Step> apart(const Variant& producer, const Variant& host) const {
+    if (Survey(space_, host.kernel).find(OpKind::Dot) == nullptr) return {};
+    std::vector<Step> steps = host.apart;
+    if (steps.empty()) steps.push_back({host.kernel, host.candidate.knobs});
+    steps.insert(steps.begin(), {producer.kernel, producer.candidate.knobs});
+    return steps;
   }
 
   /// Only a product needs its block of rows so much that the guest should change to suit it.
@@ -201,8 +211,9 @@ class Merger {
 
 }  // namespace
 
-Merged merge(const Space& space, const Stage& producer, const Stage& consumer, const Surroundings& around) {
-  return Merger(space, producer, consumer, around).run();
+Merged merge(const Space& space, const Stage& producer, const Stage& consumer, const Surroundings& around,
+             Round round) {
+  return Merger(space, producer, consumer, around).run(round);
 }
 
 }  // namespace tile::fuse

@@ -11,7 +11,10 @@ struct Merged {
   Splice how;
 };
 
+/// Computing a producer in a product's loads comes late, so that what is tuned against it has every other fusion.
+enum class Round : uint8_t { Early, Late };
+
 /// Throws the `Refusal` of the way that came closest.
-Merged merge(const Space& space, const Stage& producer, const Stage& consumer, const Surroundings& around);
+Merged merge(const Space& space, const Stage& producer, const Stage& consumer, const Surroundings& around, Round round);
 
 }  // namespace tile::fuse

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "fuse/algebra.h"
+#include "fuse/apart.h"
 #include "fuse/flatten.h"
 #include "ir/ir.h"
 
@@ -25,6 +26,7 @@ struct Slot {
 struct Variant {
   sema::Candidate candidate;
   ir::Kernel kernel;
+  std::vector<Step> apart;  ///< Empty unless a producer is computed in a product's loads.
 };
 
 class Space {
