@@ -54,6 +54,7 @@ class Merger {
     check_stages();
     std::optional<Refusal> closest;
     for (const Splice& how : ways(round)) {
+      if (how.way == Way::Retile && closest && closest->reason == Reason::Uncoalesced) break;
       try {
         return {build(how), how};
       } catch (const Refusal& refusal) {
@@ -61,6 +62,11 @@ class Merger {
                                (closest->reason == Reason::Tiles || how.way == Way::Recompute);
         if (!closest || says_more) closest = refusal;
       }
+    }
+    for (const Stage* stage : {&producer_, &consumer_}) {
+      const ir::Op* check = Survey(space_, first_of(*stage)).find(OpKind::Assert);
+      if (check != nullptr && closest && closest->reason == Reason::Tiles)
+        closest = {Reason::Effect, check->location.range};
     }
     throw closest.value_or(Refusal{});
   }

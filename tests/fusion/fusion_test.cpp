@@ -3,6 +3,7 @@
 
 #include <set>
 
+#include "cli/transcripts.h"
 #include "driver/verify.h"
 #include "fusion/harness.h"
 #include "support/testing.h"
@@ -161,6 +162,8 @@ TEST_CASE("a producer in a product's loads is tuned against storing it first, un
     CHECK(!contains(report.variants.front().name, "(unfused)"));
   }
 }
+
+TEST_CASE("the page on pipelines prints what it shows") { check_transcripts(read_text("docs/pipelines.md")); }
 
 TEST_CASE("--no-fuse runs the calls as they are written, in a @fused pipeline too") {
   const auto kernels = [](std::vector<std::string> more) {
