@@ -31,9 +31,9 @@ class Decisions {
       const std::optional<bool> inner = decide(parts[0], open);
       return inner ? std::optional(!*inner) : std::nullopt;
     }
-    if (root_of(condition) == ExprOp::And) {
+    if (root_of(condition) == ExprOp::And || root_of(condition) == ExprOp::Or) {
       const std::optional<bool> first = decide(parts[0], open);
-      return first == true ? decide(parts[1], open) : first;
+      return first == (root_of(condition) == ExprOp::And) ? decide(parts[1], open) : first;
     }
     for (const auto& [test, holds] : tests_) {
       if (same(test, condition)) return holds;
@@ -49,16 +49,20 @@ class Decisions {
   Algebra algebra_;
 };
 
-/// Gives false if there are too many.
-bool add_ways(const std::vector<sema::Call>& calls, const Decisions& decisions, size_t& splits,
-              std::vector<Run>& ways) {
+/// Leaves out those that a launch would refuse. Gives false if there are too many.
+bool add_ways(const sema::Instance& pipeline, const Decisions& decisions, size_t& splits, std::vector<Run>& ways) {
+  for (const Requirement& requirement : pipeline.signature.requirements) {
+    if (Expr open; decisions.decide(requirement.condition, open) == false && !sema::literal_of(decisions.condition()))
+      return true;
+  }
+  const std::vector<sema::Call>& calls = pipeline.calls;
   Run run;
   for (int number = 0; number < std::ssize(calls); ++number) {
     Expr open;
     const std::optional<bool> is_made = decisions.decide(calls[number].condition, open);
     if (!is_made) {
-      return ++splits < max_ways && add_ways(calls, decisions.with(open, true), splits, ways) &&
-             add_ways(calls, decisions.with(open, false), splits, ways);
+      return ++splits < max_ways && add_ways(pipeline, decisions.with(open, true), splits, ways) &&
+             add_ways(pipeline, decisions.with(open, false), splits, ways);
     }
     if (!*is_made) continue;
     run.calls.emplace_back(calls[number]).condition = decisions.condition();
@@ -70,9 +74,10 @@ bool add_ways(const std::vector<sema::Call>& calls, const Decisions& decisions, 
 
 }  // namespace
 
-Runs split_into_runs(const std::vector<sema::Call>& calls) {
+Runs split_into_runs(const sema::Instance& pipeline) {
+  const std::vector<sema::Call>& calls = pipeline.calls;
   Runs runs{{}, true};
-  if (size_t splits = 0; add_ways(calls, {}, splits, runs.all)) return runs;
+  if (size_t splits = 0; add_ways(pipeline, {}, splits, runs.all)) return runs;
   runs = {};
   for (int number = 0; number < std::ssize(calls); ++number) {
     if (number == 0 || !same(calls[number].condition, calls[number - 1].condition)) runs.all.emplace_back();

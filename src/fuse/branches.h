@@ -22,6 +22,6 @@ struct Runs {
 };
 
 /// Where there are too many ways through, the calls stay as they are written.
-Runs split_into_runs(const std::vector<sema::Call>& calls);
+Runs split_into_runs(const sema::Instance& pipeline);
 
 }  // namespace tile::fuse

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "fuse/restate.h"
 #include "ir/printer.h"
 #include "ir/verifier.h"
 #include "support/check.h"
@@ -89,6 +90,7 @@ Stage Catalogue::stage_of(const Space& space, int call) {
     std::optional<Variant> variant = space.admit(call, candidate, kernels[number]);
     if (!variant) continue;
     if (variant->candidate.size_class.empty() && variant->candidate.requirements.empty()) last_class = size_class;
+    restate_tiles(space, variant->kernel);
     admitted_ops_ += variant->kernel.ops.size();
     stage.traffic.add(variant->kernel);
     stage.variants.push_back(std::move(*variant));

@@ -59,7 +59,7 @@ class PipelineFuser {
   std::shared_ptr<const sema::Instance> run(Record& record) {
     fused_.calls.clear();
     for (const sema::Call& call : flat_.calls) record_.calls.push_back({call.callee->signature.name, call.range});
-    const Runs runs = split_into_runs(flat_.calls);
+    const Runs runs = split_into_runs(flat_);
     for (const Run& run : runs.all) {
       if (runs.are_exclusive) last_writers_.clear();
       fuse_run(run, runs.are_exclusive ? flat_.calls.size() : run.origins.back() + 1);

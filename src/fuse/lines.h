@@ -64,6 +64,9 @@ class Survey {
   const std::vector<Access>& accesses() const { return accesses_; }
   const std::optional<Index>& index_of(ir::ValueId value) const { return indices_[value]; }
 
+  /// The integer or `bool` that the value is, if it is a constant.
+  std::optional<int64_t> literal(ir::ValueId value) const;
+
   /// The first op of that kind, or null.
   const ir::Op* find(ir::OpKind kind) const;
 
@@ -90,7 +93,6 @@ class Survey {
   void add_position(ir::ValueId value, Line::Kind kind, int id, ir::ValueId hi, int64_t step);
   void add_grid_position(const ir::Op& within);
   void add_line(const Line& line);
-  std::optional<int64_t> literal(ir::ValueId value) const;
   std::optional<Expr> ceiling_of(ir::ValueId index, int depth) const;
 
   const Space& space_;

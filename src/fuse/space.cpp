@@ -18,6 +18,8 @@ class Admitter final : public Copier {
  private:
   void copy_op(const ir::Op& op) override {
     ir::Attributes attrs = op.attrs;
+    if (const std::optional<bool> holds = op.kind == OpKind::If ? truth_of(mapped(op.operands[0])) : std::nullopt)
+      return copy_ops(op.regions[*holds ? 0 : 1]);
     if (op.kind == OpKind::Dim || op.kind == OpKind::Given) {
       const Expr leaf =
           space_.admit(call_, Expr::leaf(op.kind == OpKind::Dim ? ExprOp::Dim : ExprOp::Given, attrs.param));
@@ -29,6 +31,14 @@ class Admitter final : public Copier {
       if (attrs.param < 0) return leave_out(op);
     }
     append(op, operands_of(op), attrs);
+  }
+
+  /// As `given(bias)` is, where the call decides it.
+  std::optional<bool> truth_of(ir::ValueId condition) const {
+    const ir::Op& op = to_.def(condition);
+    if (op.kind == OpKind::Const) return op.attrs.bits != 0;
+    const std::optional<bool> inner = op.kind == OpKind::Not ? truth_of(op.operands[0]) : std::nullopt;
+    return inner ? std::optional(!*inner) : std::nullopt;
   }
 
   void leave_out(const ir::Op& access) {

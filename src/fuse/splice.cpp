@@ -8,6 +8,7 @@
 #include "fuse/join_loops.h"
 #include "fuse/lift.h"
 #include "fuse/refusal.h"
+#include "fuse/restate.h"
 #include "fuse/retile.h"
 #include "passes/simplify.h"
 
@@ -255,7 +256,10 @@ class Splicer {
 
 ir::Kernel splice(const Space& space, const ir::Kernel& host, const ir::Kernel& guest, const Splice& how,
                   const Surroundings& around) {
-  return Splicer(space, host, guest, how, around).run();
+  const std::optional<ir::Kernel> joined = with_joined_stores(space, how.host_produces ? host : guest, around.links);
+  return Splicer(space, joined && how.host_produces ? *joined : host, joined && !how.host_produces ? *joined : guest,
+                 how, around)
+      .run();
 }
 
 }  // namespace tile::fuse

@@ -1,0 +1,19 @@
+// Rewrites other ways of writing a kernel into the forms that fusion can prove things about.
+#pragma once
+
+#include <optional>
+#include <set>
+
+#include "fuse/space.h"
+
+namespace tile::fuse {
+
+/// Where the lanes past the end have no effect:
+///   grid p in 0..cdiv(N, 64);  let i = p * 64 + arange(64);   =>   grid i in tiles(N, 64);
+void restate_tiles(const Space& space, ir::Kernel& kernel);
+
+/// Gives nothing if none of `slots` is stored in such pieces:
+///   y[r, 0:32] = a;  y[r, 32:64] = b;   =>   y[r, 0:64] = cat(a, b, axis = 0);
+std::optional<ir::Kernel> with_joined_stores(const Space& space, const ir::Kernel& kernel, const std::set<int>& slots);
+
+}  // namespace tile::fuse
