@@ -24,10 +24,10 @@ TILE_DEVICE void signal_barrier(int id, int threads, Line) {
   asm volatile("bar.arrive %0, %1;" ::"r"(id), "r"(threads) : "memory");
 }
 
+/// There is no `launch_dependents`, which slows a grid of many short thread blocks.
 TILE_DEVICE void await_earlier_kernel() {
 #if TILE_SM >= 90
   asm volatile("griddepcontrol.wait;" ::: "memory");
-  asm volatile("griddepcontrol.launch_dependents;" ::: "memory");
 #endif
 }
 
