@@ -22,6 +22,15 @@ int64_t figure(const Remark& remark, std::string_view name) {
   return 0;
 }
 
+/// Null if none has that figure.
+const Remark* find_largest(const Remarks& remarks, std::string_view name) {
+  const Remark* largest = nullptr;
+  for (const Remark& remark : remarks) {
+    if (figure(remark, name) > (largest == nullptr ? 0 : figure(*largest, name))) largest = &remark;
+  }
+  return largest;
+}
+
 template <class Test>
 const Remark* find_remark(const KernelReport& kernel, const Test& test) {
   const auto found = std::find_if(kernel.remarks.begin(), kernel.remarks.end(), test);
@@ -56,10 +65,7 @@ Verdict spilling(const Explanation&, const KernelReport& kernel) {
   Bottleneck result{"spills",
                     fmt::format("each thread spills {} bytes of registers to memory", kernel.resources->spilled_bytes),
                     fmt::format("use smaller blocks{}", kernel.threads < 256 ? ", or more `warps`" : "")};
-  const Remark* largest = nullptr;
-  for (const Remark& remark : kernel.remarks) {
-    if (figure(remark, "registers") > (largest == nullptr ? 0 : figure(*largest, "registers"))) largest = &remark;
-  }
+  const Remark* largest = find_largest(kernel.remarks, "registers");
   if (largest == nullptr) return result;
   result.text += ", and " + largest->text;
   result.range = largest->anchor();
@@ -100,12 +106,12 @@ Verdict not_pipelined(const Explanation&, const KernelReport& kernel) {
   return quoting("not-pipelined", find_declined(kernel, "pipeline"));
 }
 
+/// Only where writing the tensor between two calls, and reading it back, is a quarter of all the traffic.
 Verdict unfused(const Explanation& all, const KernelReport&) {
-  if (!all.fusion || (all.work && !all.bound().is_memory())) return {};
-  const Remarks& remarks = all.fusion->remarks;
-  const auto found = std::find_if(remarks.begin(), remarks.end(),
-                                  [](const Remark& each) { return each.kind != Remark::Kind::Decided; });
-  return quoting("unfused", found == remarks.end() ? nullptr : &*found);
+  if (!all.fusion || !all.work || !all.bound().is_memory()) return {};
+  const Remark* largest = find_largest(all.fusion->remarks, "bytes");
+  const bool matters = largest != nullptr && 8 * static_cast<double>(figure(*largest, "bytes")) >= all.work->bytes;
+  return matters ? quoting("unfused", largest) : Verdict();
 }
 
 Verdict misaligned(const Explanation&, const KernelReport& kernel) {

@@ -3,11 +3,12 @@
 
 #include "explain/explanation.h"
 #include "fuse/record.h"
+#include "sema/program.h"
 #include "tile/core/bind.h"
 
 namespace tile::explain {
 
 /// `arguments` is null if the sizes are not known.
-FusionReport report_fusion(const fuse::Record& record, const Signature& signature, const BoundArguments* arguments);
+FusionReport report_fusion(const fuse::Record& record, const sema::Instance& pipeline, const BoundArguments* arguments);
 
 }  // namespace tile::explain

@@ -42,7 +42,7 @@ class Gatherer {
       const Signature& signature = outline_.plan.instances[instance].signature;
       std::optional<BoundArguments> bound;
       if (question_.has_sizes) bound.emplace(signature, sketch_.arguments());
-      result_.fusion = report_fusion(record->second, signature, bound ? &*bound : nullptr);
+      result_.fusion = report_fusion(record->second, *outline_.instances[instance], bound ? &*bound : nullptr);
     }
     measure();
     result_.bottleneck = find_bottleneck(result_);

@@ -165,6 +165,7 @@ TEST_CASE("a pipeline's lines say what was fused, and why the rest was not") {
   CHECK_CONTAINS(text, "launches       2, for 3 calls");
   CHECK(has_line(text, "bytes unfused  … * N"));
   CHECK(bottleneck_of(source, {"p", "N=10000000"}) == "unfused");
+  CHECK(bottleneck_of(source, {"p"}) == "memory");  // Without sizes, nothing says that `sums` is large.
   CHECK_CONTAINS(explained(source, {"p", "--no-fuse"}), "kernel total\n");
 }
 
