@@ -75,7 +75,12 @@ class GroupOperand {
 };
 
 /// An instruction's sums must fit in the registers that a thread has when it starts.
-int most_columns(int warps) { return warps <= 8 ? 256 : warps <= 16 ? 128 : 64; }
+int most_columns(const Lowering& lowering) {
+  const int warps = lowering.context.knobs.warps;
+  // One warpgroup and its producer may share a multiprocessor with another thread block.
+  const bool may_share = warps == layout::warpgroup_warps && !lowering.schedule.roles.channels.empty();
+  return warps > 16 ? 64 : warps > 8 || may_share ? 128 : 256;
+}
 
 void pin(Writer& out, const std::vector<Code>& arrays) {
   for (const Code& array : arrays) out.call(primitive("pin", DType::Bool, {array}));
@@ -96,9 +101,7 @@ void lower_group_product(Lowering& lowering, ir::OpId dot) {
   const Steps& registers = sums.layout.registers;
   auto next = registers.begin() + std::ssize(accumulator_registers(shape, lowering.schedule.products[dot]));
   int width = lowering.schedule.products[dot].n;
-  for (; width < most_columns(lowering.context.knobs.warps) && next != registers.end() &&
-         layout::contains(columns, *next);
-       ++next)
+  for (; width < most_columns(lowering) && next != registers.end() && layout::contains(columns, *next); ++next)
     width *= 2;
   const std::string name =
       left.held() ? fmt::format("group_mma_registers<{}, {}>", width, right.is_transposed())

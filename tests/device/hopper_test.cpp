@@ -306,7 +306,7 @@ TEST_CASE("on a GPU, kernels over the primitives of sm_90a match the same formul
   must(compile_with_nvrtc(read_text(hopper_path), 90, GpuImage::Cubin, image));
   Runner runner(image);
   check_hand_kernels(runner);
-  check_matmul(runner, 2000, 2504, 136);
+  check_matmul(runner, 40000, 8, 136);
 }
 
 TEST_CASE("nvcc compiles the primitives of sm_90a with no spill, and keeps products in flight") {
