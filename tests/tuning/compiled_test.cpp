@@ -68,11 +68,14 @@ TEST_CASE("tuning reruns a kernel, and the caller sees one run") {
 }
 
 TEST_CASE("a pipeline's kernels are tuned apart, each on what the one before it left") {
+  // `total` reads backwards, so that the two cannot fuse.
   const std::string source = R"(
     pipeline both(x: mut f32[N], sum: mut f32[1]) { twice(x); total(x, sum); }
     @autotune(B = [64, 32], warps = 1) @zeroed(out)
-    kernel total<const B>(x: f32[N], out: mut f32[1]) { grid i in tiles(N, B); atomic_add(out[0], sum(x[i])); })" +
-                             doubling;
+    kernel total<const B>(x: f32[N], out: mut f32[1]) {
+      grid i in tiles(N, B);
+      atomic_add(out[0], sum(x[N - 1 - i]));
+    })" + doubling;
   for (const Place place : places()) {
     const ColdCache cache;
     CHECK(Compiled(source, place)

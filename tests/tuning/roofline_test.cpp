@@ -13,8 +13,9 @@ using doctest::Approx;
 using roofline::Work;
 using Given = std::vector<sema::Binding>;
 
-Work counted(const std::string& source, const Given& given) {
+Work counted(const std::string& source, const Given& given, bool fuses = true) {
   Unit unit("k.tile", source, {});
+  unit.set_fusion(fuses);
   const Outline& outline = unit.outline(all_targets[0]);
   REQUIRE_MESSAGE(!unit.diagnostics().has_errors(), render(unit.diagnostics(), unit.sources()));
   Inputs inputs(outline, 0);
@@ -89,13 +90,15 @@ TEST_CASE("conditions on sizes are followed, and those on data are owned up to")
             .depends_on_data);
 }
 
-TEST_CASE("a pipeline's work is that of its calls") {
-  const Work work = counted(R"(
+TEST_CASE("a pipeline's work is that of its calls, less what fusion keeps out of memory") {
+  const std::string source = R"(
     pipeline p(x: f32[N], y: mut f32[N]) { temp t: f32[N]; twice(x, t); twice(t, y); }
-    kernel twice(x: f32[N], y: mut f32[N]) { grid i in tiles(N, 64); y[i] = 2 * x[i]; })",
-                            {{"N", "1000"}});
-  CHECK(work.bytes == 16000);
-  CHECK(work.operations() == 2000);
+    kernel twice(x: f32[N], y: mut f32[N]) { grid i in tiles(N, 64); y[i] = 2 * x[i]; })";
+  for (const bool fuses : {false, true}) {
+    const Work work = counted(source, {{"N", "1000"}}, fuses);
+    CHECK(work.bytes == (fuses ? 8000 : 16000));
+    CHECK(work.operations() == 2000);
+  }
 }
 
 TEST_CASE("the bound is the slower of memory and arithmetic") {
