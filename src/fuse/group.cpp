@@ -142,7 +142,8 @@ class Grouper {
     const std::string host = concat(" `", name_of((how.host_produces ? producer : consumer).anchor), "`");
     if (how.way == Way::Retile)
       return {from, to, tensor,
-              concat(guest, "runs in the programs of", host, ", on the same tiles of `", tensor, "`")};
+              concat("the same programs run `", name_of(producer.anchor), "` and then `", name_of(consumer.anchor),
+                     "`, and `", tensor, "` stays in registers")};
     if (how.host_produces)
       return {from, to, tensor, concat(guest, "runs on each tile of", host, ", while `", tensor, "` is in registers")};
     return {from, to, tensor, concat(guest, "is computed where", host, " would load `", tensor, "`")};

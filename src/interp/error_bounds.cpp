@@ -36,7 +36,8 @@ Accuracy fast_accuracy(OpKind kind, double x) {
     case OpKind::Exp: return {4 + std::abs(x)};
     case OpKind::Log:
     case OpKind::Log2:
-    case OpKind::Tanh: return {40};
+    case OpKind::Tanh:
+    case OpKind::Erf: return {40};
     case OpKind::Sin:
     case OpKind::Cos: return {4, 1e-6};
     default: return {};

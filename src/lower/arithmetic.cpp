@@ -39,7 +39,7 @@ bool is_any_of(OpKind kind, std::initializer_list<OpKind> kinds) {
 
 bool has_fast_form(OpKind kind) {
   return is_any_of(kind, {OpKind::Div, OpKind::Sqrt, OpKind::Rsqrt, OpKind::Exp, OpKind::Exp2, OpKind::Log,
-                          OpKind::Log2, OpKind::Sin, OpKind::Cos, OpKind::Tanh});
+                          OpKind::Log2, OpKind::Sin, OpKind::Cos, OpKind::Tanh, OpKind::Erf});
 }
 
 Code with_operator(OpKind kind, const std::vector<Code>& operands) {

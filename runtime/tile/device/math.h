@@ -106,5 +106,15 @@ TILE_DEVICE float tanh(float x) {
   return abs(x) < 0.125F ? series : fma(ptx::approximate_reciprocal(add(growth, 1.0F)), -2.0F, 1.0F);
 }
 
+/// Within 4e-6. Away from 0, the logarithm of 1 - erf is close to a polynomial, which falls for ever.
+TILE_DEVICE float erf(float x) {
+  const float t = abs(x);
+  const float slope =
+      fma(t, fma(t, fma(t, fma(t, -2.99610126e-3F, 2.97972698e-2F), -0.148936956F), -0.918376488F), -1.62790821F);
+  const float size = sub(1.0F, exp2(mul(t, slope)));
+  const float series = mul(x, fma(mul(x, x), -0.37499801F, 1.12837776F));
+  return t >= 0.1F ? from_bits<float>(to_bits(size) | (to_bits(x) & 0x80000000U)) : series;
+}
+
 }  // namespace fast
 }  // namespace tile::device
