@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <map>
+#include <tuple>
+#include <utility>
 
 #include "ir/builder.h"
 #include "layout/boxes.h"
@@ -31,8 +33,10 @@ class ConversionInserter {
 
   ir::Region visit(const ir::Region& region) {
     const auto outer_moves = moves_;
+    auto outer_stages = std::exchange(stages_, {});
     builder_.open();
     for (const OpId id : region.ops) visit(id);
+    stages_ = std::move(outer_stages);
     moves_ = outer_moves;
     return {region.params, builder_.close().ops};
   }
@@ -102,9 +106,12 @@ class ConversionInserter {
     if (product.uses_tensor_cores() && product.element_bits == 4) {
       if (const ValueId staged = stage_in_pairs(value, held, fragments, side)) return staged;
     }
+    // Products that read one operand alike share its place. With warpgroups, assigning roles sees to that.
+    ValueId& staged = stages_[{value, side, fragments.registers, fragments.threads}];
+    if (staged && product.uses_tensor_cores() && !context_.target.has_warpgroups()) return staged;
     const layout::Steps order = staging_order(type, held, side, product);
     const int bytes = shared_element_bytes(type.dtype);
-    const ValueId staged = builder_.value(OpKind::Stage, {value}, type);
+    staged = builder_.value(OpKind::Stage, {value}, type);
     schedule_.frames[kernel_[staged].def] = held;
     const int inner = box_axis(value, order, side, product);
     schedule_.shared[staged] =
@@ -174,6 +181,7 @@ class ConversionInserter {
   int loop_depth_ = 0;
   IdMap<ValueId, int> loop_depths_;
   std::map<std::pair<ValueId, layout::Steps>, ValueId> moves_;
+  std::map<std::tuple<ValueId, Side, layout::Steps, layout::Steps>, ValueId> stages_;  ///< In the current region.
 };
 
 }  // namespace

@@ -285,7 +285,8 @@ class LoopPipeliner {
   }
 
   OpId find_sliced_product() const {
-    if (streams_.size() != 2) return {};
+    const auto is_shared = [&](const Stream& stream) { return users_[kernel_[stream.stage].result()].size() > 1; };
+    if (streams_.size() != 2 || std::any_of(streams_.begin(), streams_.end(), is_shared)) return {};
     const OpId dot = users_[kernel_[streams_[0].stage].result()][0];
     const bool reads_both =
         stream_of(kernel_[dot].operands[0]) != nullptr && stream_of(kernel_[dot].operands[1]) != nullptr;
