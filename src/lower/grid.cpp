@@ -50,7 +50,7 @@ void lower_grid(Lowering& lowering, const Code& block) {
     Code& id = lowering.program_ids[axis];
     const Code count = lowering.interface.programs(axis);
     if (!id) id = next_digit(count, 1);
-    if (axis == order.reversed_axis) id = count - integer(1) - id;
+    if (axis == order.uneven_axis && order.is_reversed) id = count - integer(1) - id;
     id = out.let("program" + std::to_string(axis), id);
   }
 }

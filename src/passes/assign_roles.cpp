@@ -61,7 +61,7 @@ class RoleAssigner {
     visit(kernel_.body);
     if (channels_.empty()) return;
     // Where programs differ in length, the hardware deals them out better than a fixed order could.
-    schedule_.roles.is_persistent = schedule_.grid.reversed_axis < 0 && !kernel_.grid.empty();
+    schedule_.roles.is_persistent = schedule_.grid.uneven_axis < 0 && !kernel_.grid.empty();
     const int64_t outbox_bytes = use_outboxes(kernel_, context_);
     remove_dead_code(kernel_);
     choose_slots(outbox_bytes);

@@ -31,7 +31,8 @@ struct GridOrder {
   int row_axis = -1;
   int column_axis = -1;
   int band = 8;
-  int reversed_axis = -1;  ///< Runs last first, because its later programs take longer.
+  int uneven_axis = -1;      ///< Its programs differ in how long they loop.
+  bool is_reversed = false;  ///< That axis runs last first, because its later programs take longer.
 };
 
 /// How a thread block is split into a producer, which only sends, and the consumers, which are `Knobs::warps`.

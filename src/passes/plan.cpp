@@ -127,7 +127,10 @@ GridOrder choose_grid_order(const ir::Kernel& kernel) {
     unsigned all = op.kind == OpKind::ProgramId ? 1U << op.attrs.axis : 0;
     for (const ValueId operand : op.operands) all |= axes[operand];
     for (const ValueId result : op.results) axes[result] = all;
-    if (op.kind == OpKind::For && axes[op.operands[0]] == 0 && all != 0) order.reversed_axis = last(all);
+    if (op.kind == OpKind::For && all != 0 && (axes[op.operands[0]] == 0 || axes[op.operands[1]] == 0)) {
+      order.uneven_axis = last(all);
+      order.is_reversed = axes[op.operands[0]] == 0;
+    }
     if (op.kind != OpKind::Dot) return;
     const unsigned left = axes[op.operands[0]];
     const unsigned right = axes[op.operands[1]];
@@ -144,9 +147,9 @@ GridOrder choose_grid_order(const ir::Kernel& kernel) {
 void suit_large_cache(GridOrder& order) {
   if (order.row_axis >= 0) {
     order.band *= 2;
-  } else if (order.reversed_axis > 0) {
-    order.row_axis = order.reversed_axis - 1;
-    order.column_axis = order.reversed_axis;
+  } else if (order.uneven_axis > 0) {
+    order.row_axis = order.uneven_axis - 1;
+    order.column_axis = order.uneven_axis;
   }
 }
 
