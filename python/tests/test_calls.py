@@ -180,6 +180,18 @@ def test_a_pipeline(k):
     assert out.tolist() == [[21, 42]]
 
 
+def test_a_pipeline_is_fused_unless_that_is_turned_off():
+    source = """
+        kernel inc(x: f32[N], y: mut f32[N]) { grid i in tiles(N, 64); y[i] = x[i] + 1; }
+        @fused pipeline two(x: f32[N], y: mut f32[N]) { temp h: f32[N]; inc(x, h); inc(h, y); }
+    """
+    for fuse, launches in ((True, 1), (False, 2)):
+        two, out = tilec.compile(source, fuse=fuse).two, f32(0, 0)
+        two(f32(1, 2), out)
+        assert out.tolist() == [3, 4]
+        assert two.choice(f32(1, 2), out).count("; inc") == launches
+
+
 def test_prints_and_warnings_reach_python(k, capsys):
     k["lambda"](np.array([12], np.int32), 4)
     assert re.search("first.*3", capsys.readouterr().out)

@@ -15,6 +15,17 @@ namespace {
 /// In all candidates of all calls. Later calls stay as they are, which bounds the time and memory that fusion takes.
 constexpr size_t max_admitted_ops = 1'000'000;
 
+void restate(const Space& space, int call, Variant& variant) {
+  std::vector<Expr> conditions;
+  for (const Requirement& each : space.call(call).callee->signature.requirements)
+    conditions.push_back(space.admit(call, each.condition));
+  for (const std::vector<Requirement>* all : {&variant.candidate.requirements, &variant.candidate.size_class}) {
+    for (const Requirement& each : *all) conditions.push_back(each.condition);
+  }
+  restate_tiles(space, variant.kernel);
+  restate_rows(space, conditions, variant.kernel);
+}
+
 void find_obstacle(const Space& space, Stage& stage) {
   if (const auto slots = find_overlap(space, stage.traffic.written(), stage.traffic.all(), true))
     stage.obstacle = overlap_refusal(space, *slots);
@@ -90,7 +101,7 @@ Stage Catalogue::stage_of(const Space& space, int call) {
     std::optional<Variant> variant = space.admit(call, candidate, kernels[number]);
     if (!variant) continue;
     if (variant->candidate.size_class.empty() && variant->candidate.requirements.empty()) last_class = size_class;
-    restate_tiles(space, variant->kernel);
+    restate(space, call, *variant);
     admitted_ops_ += variant->kernel.ops.size();
     stage.traffic.add(variant->kernel);
     stage.variants.push_back(std::move(*variant));

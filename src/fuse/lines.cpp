@@ -99,7 +99,10 @@ void Survey::visit_value(const ir::Op& op) {
   if (op.kind == OpKind::Tile) {
     const std::optional<Expr> hi = space_.size_of(kernel_, op.operands[1]);
     const std::optional<Position>& start = positions_.get(op.operands[0]);
-    if (hi && op.attrs.whole) add_line({.hi = *hi, .value = value, .lanes = lanes});
+    const ir::Op& end = kernel_.def(op.operands[1]);
+    const bool fits =
+        end.kind == OpKind::Within && literal(op.operands[0]) == 0 && literal(end.operands[2]) == lanes + 1;
+    if (hi && (op.attrs.whole || fits)) add_line({.hi = *hi, .value = value, .lanes = lanes});
     if (hi && start && start->step == lanes && same(start->line.hi, *hi))
       add_line({start->line.kind, start->line.id, *hi, value, lanes, op.operands[0]});
   }

@@ -74,6 +74,41 @@ std::optional<ir::Kernel> with_tiles(const Survey& survey, const Line& program) 
   return !is_used && ignores_padding(restated, program.id) ? std::optional(kernel) : std::nullopt;
 }
 
+/// A dimension of the space that is this size and, by one of `conditions`, at most `lanes`.
+std::optional<int> bounded_dim(const Space& space, std::vector<Expr> conditions, const Expr& size, int64_t lanes) {
+  while (!conditions.empty()) {
+    const Expr condition = conditions.back();
+    conditions.pop_back();
+    const std::vector<Expr> parts = parts_of(condition);
+    if (root_of(condition) == ExprOp::And) conditions.insert(conditions.end(), parts.begin(), parts.end());
+    if (root_of(condition) != ExprOp::Le || root_of(parts[0]) != ExprOp::Dim) continue;
+    const int64_t dim = parts[0].nodes()[0].value;
+    if (same(space.size(dim), size) && constant_of(parts[1]).value_or(lanes + 1) <= lanes) return dim;
+  }
+  return std::nullopt;
+}
+
+/// If the block is only ever an index, along axes of one extent: that extent.
+std::optional<Expr> indexed_extent(const Space& space, const ir::Kernel& kernel, ValueId block) {
+  std::set<ValueId> forms = {block};
+  std::vector<Expr> extents;
+  bool has_other_use = false;
+  kernel.walk(kernel.body, [&](ir::OpId, const ir::Op& op) {
+    for (size_t k = 0; k < op.operands.size(); ++k) {
+      if (!forms.contains(op.operands[k])) continue;
+      if (op.kind == OpKind::Reshape) {
+        forms.insert(op.result());
+      } else if (op.is_access() && k >= op.first_index() && space[op.attrs.param].param.kind == ParamKind::Tensor) {
+        extents.push_back(space[op.attrs.param].param.shape[k - op.first_index()]);
+      } else {
+        has_other_use = true;
+      }
+    }
+  });
+  for (const Expr& extent : extents) has_other_use |= !same(extent, extents[0]);
+  return has_other_use || extents.empty() ? std::nullopt : std::optional(extents[0]);
+}
+
 /// An index that is a constant slice.
 struct Piece {
   int64_t start = 0;
@@ -155,6 +190,31 @@ void restate_tiles(const Space& space, ir::Kernel& kernel) {
   for (const Line& line : lines) {
     if (line.kind != Line::Kind::Grid || line.value != line.start || root_of(line.hi) == ExprOp::Dim) continue;
     if (std::optional<ir::Kernel> restated = with_tiles(Survey(space, kernel), line)) kernel = std::move(*restated);
+  }
+}
+
+void restate_rows(const Space& space, const std::vector<Expr>& conditions, ir::Kernel& kernel) {
+  const Survey survey(space, kernel);
+  std::vector<std::pair<ir::OpId, Expr>> rows;
+  kernel.walk(kernel.body, [&](ir::OpId id, const ir::Op& op) {
+    const bool is_first_tile = op.kind == OpKind::Tile && !op.attrs.whole && survey.literal(op.operands[0]) == 0;
+    const std::optional<Expr> size = is_first_tile               ? space.size_of(kernel, op.operands[1])
+                                     : op.kind == OpKind::Arange ? indexed_extent(space, kernel, op.result())
+                                                                 : std::nullopt;
+    if (size) rows.emplace_back(id, *size);
+  });
+  for (const auto& row : rows) {
+    const ir::Type type = kernel.type(kernel[row.first].result());
+    const int64_t lanes = type.shape[0];
+    const std::optional<int> dim = bounded_dim(space, conditions, row.second, lanes);
+    const int64_t size = constant_of(row.second).value_or(lanes);
+    if (!dim && (size < 0 || size >= lanes)) continue;
+    replace_op(kernel, row.first, [&](ir::Builder& out) {
+      const auto number = [&](int64_t value) { return out.constant(Scalar::from_int(DType::I64, value)); };
+      const ValueId hi = dim ? out.value(OpKind::Dim, {}, {}, {.param = *dim}) : number(size);
+      return out.value(OpKind::Tile,
+                       {number(0), apply(out, OpKind::Within, {hi, number(0), number(lanes + 1)}, DType::I64)}, type);
+    });
   }
 }
 

@@ -163,7 +163,7 @@ std::optional<Expr> Space::size_of(const ir::Kernel& kernel, ir::ValueId value) 
     if (op.kind == OpKind::Dim) return sizes_[op.attrs.param];
     if (op.kind == OpKind::Arg) return slots_[op.attrs.param].argument.scalar;
     if (kernel.dtype(part) != DType::I64 || ++seen > max_operators) return std::nullopt;
-    if (op.kind == OpKind::Cast) return spell(op.operands[0]);
+    if (op.kind == OpKind::Cast || op.kind == OpKind::Within) return spell(op.operands[0]);
     for (const auto& [kind, host] : operators) {
       if (op.kind != kind) continue;
       const std::optional<Expr> left = spell(op.operands[0]);
