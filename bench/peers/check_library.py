@@ -7,21 +7,19 @@ It runs on the GPU, where an older architecture's code runs as PTX, or on the em
 import argparse
 import os
 import sys
-import threading
-import time
 import warnings
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 os.environ["PYTORCH_NVML_BASED_CUDA_CHECK"] = "1"  # Or an import could start CUDA, which breaks forked workers.
 
 import torch
+import torch.fx.experimental.symbolic_shapes  # Autograd would import it in each worker, which takes seconds.
 
 import library_cases as cases
 import tilec
 from contest import TileContender, check
-from workers import Worker, WorkerFailed
+from workers import call_in_parallel
 
 DTYPES = {"f16": torch.float16, "bf16": torch.bfloat16}
 QUERIES, KEYS = [1, 0, 150, 70, 5, 3], [9, 4, 150, 33, 0, 200]
@@ -75,6 +73,13 @@ def run_check(_begin: Callable[[str], None], number: int, dtype: str, arch: str,
         check(contender(), case.reference())
 
 
+def report(job: tuple[Any, ...], problem: str) -> None:
+    number, dtype, arch, _ = job
+    make, *sizes = CHECKS[number]
+    name = f"{make.__name__}{tuple(sizes)} {dtype} {arch}"
+    print(f"FAILED {name}: {problem}\n" if problem else f"ok     {name}\n", end="", flush=True)
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("prefixes", nargs="*", default=[""], metavar="PREFIX", help="of the kernels to check")
@@ -88,26 +93,12 @@ def main() -> int:
     if not numbers:
         parser.error("no kernel starts with that")
     jobs = [
-        (number, dtype, arch) for arch in args.arch.split(",") for dtype in args.dtype.split(",") for number in numbers
+        (number, dtype, arch, args.tune)
+        for arch in args.arch.split(",")
+        for dtype in args.dtype.split(",")
+        for number in numbers
     ]
-    workers: dict[int, Worker] = {}
-
-    def passes(job: tuple[int, str, str]) -> bool:
-        (make, *sizes), start, problem = CHECKS[job[0]], time.monotonic(), ""
-        try:
-            workers.setdefault(threading.get_ident(), Worker(args.patience)).call(run_check, *job, args.tune)
-        except WorkerFailed as failure:
-            problem = f": {failure}"
-        name = f"{make.__name__}{tuple(sizes)} {job[1]} {job[2]}"
-        print(
-            f"{'FAILED' if problem else 'ok    '} {time.monotonic() - start:4.1f} s  {name}{problem}\n",
-            end="",
-            flush=True,
-        )
-        return not problem
-
-    with ThreadPoolExecutor(max(args.jobs, 1)) as pool:
-        passed = sum(pool.map(passes, jobs))
+    passed = call_in_parallel(run_check, jobs, max(args.jobs, 1), args.patience, report)
     print(f"{passed} of {len(jobs)} passed on the {'GPU' if torch.cuda.is_available() else 'emulator'}")
     return 0 if passed == len(jobs) else 1
 

@@ -298,7 +298,7 @@ def paged_attention(dtype: torch.dtype, lengths: Sequence[int], heads: int, grou
 
     def reference() -> Tensor:
         each = (widened((q[b, :, None], k[b, :, :n], v[b, :, :n])) for b, n in enumerate(lengths))
-        return torch.stack([attend(q, k, v, False)[0][:, 0] for q, k, v in each])
+        return torch.stack([attend(query, keys, values, False)[0][:, 0] for query, keys, values in each])
 
     def dense(backend: SDPBackend) -> Tensor:
         return fused_attention(backend, False, q[:, :, None], k, v)[:, :, 0]

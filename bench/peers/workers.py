@@ -5,11 +5,12 @@ The parent never starts CUDA, which would not survive a fork.
 
 import contextlib
 import multiprocessing
-import time
+import threading
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from multiprocessing.connection import Connection, wait
+from multiprocessing.connection import Connection
 from typing import Any
 
 import torch
@@ -57,22 +58,38 @@ def contenders(case: Case, settings: Settings) -> dict[str, Call]:
 
 def precompile(names: list[str], settings: Settings) -> None:
     """Fills the disk caches, many cases at once. Whatever fails here is tried again, and reported, in the race."""
-    waiting = list(reversed(names))  # The later cases take longest.
-    running: dict[Any, float] = {}
-    while waiting or running:
-        while waiting and len(running) < settings.jobs:
-            process = fork.Process(target=_compile_case, args=(waiting.pop(0), settings), daemon=True)
-            process.start()
-            running[process] = time.monotonic() + settings.patience
-        wait([process.sentinel for process in running], timeout=1)
-        for process, deadline in list(running.items()):
-            if not process.is_alive() or time.monotonic() > deadline:
-                process.kill()
-                process.join()
-                del running[process]
+    tasks = [(name, settings) for name in reversed(names)]  # The later cases take longest.
+    call_in_parallel(_compile_case, tasks, settings.jobs, settings.patience)
 
 
-def _compile_case(name: str, settings: Settings) -> None:
+def call_in_parallel(
+    function: Callable[..., None],
+    tasks: Sequence[tuple[Any, ...]],
+    jobs: int,
+    patience: float,
+    report: Callable[[tuple[Any, ...], str], None] = lambda _task, _problem: None,
+) -> int:
+    """Gives how many tasks ended well. A worker takes many, since PyTorch's first use costs more than most do."""
+    workers: dict[int, Worker] = {}
+
+    def ends_well(task: tuple[Any, ...]) -> bool:
+        problem = ""
+        try:
+            workers.setdefault(threading.get_ident(), Worker(patience)).call(function, *task)
+        except WorkerFailed as failure:
+            problem = str(failure)
+        report(task, problem)
+        return not problem
+
+    with ThreadPoolExecutor(jobs) as pool:
+        count = sum(pool.map(ends_well, tasks))
+    for worker in workers.values():
+        worker.stop()
+    return count
+
+
+def _compile_case(_begin: Callable[[str], None], name: str, settings: Settings) -> None:
+    torch.cuda.empty_cache()
     with contextlib.suppress(Exception):
         everyone = contenders(make_case(name), settings)
         for call in reversed(everyone.values()):
