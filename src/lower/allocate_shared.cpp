@@ -60,11 +60,20 @@ void allocate_shared(ThreadKernel& kernel) {
     }
     live.insert(next, id);
     kernel.shared_bytes = std::max(kernel.shared_bytes, buffer.offset + buffer.bytes);
+  }
+
+  // The second team's copies follow everything else. Teams stage no boxes, so the least alignment will do.
+  int64_t lowest = kernel.shared_bytes;
+  for (int id = kernel.first_team_buffer; id < std::ssize(kernel.buffers); ++id)
+    lowest = std::min(lowest, kernel.buffers[id].offset);
+  const int64_t team_bytes =
+      kernel.team ? (kernel.shared_bytes - lowest + least_alignment - 1) / least_alignment * least_alignment : 0;
+  kernel.shared_bytes += team_bytes;
+  for (int id = 0; id < std::ssize(kernel.buffers); ++id) {
+    Code address = primitive("shared_memory", DType::U32) + integer(kernel.buffers[id].offset);
+    if (kernel.team && id >= kernel.first_team_buffer) address = address + kernel.team * integer(team_bytes);
     Statement& declaration = *lifetimes[id].declaration;
-    declaration = {.kind = Kind::Declare,
-                   .text = "const u32",
-                   .target = declaration.target,
-                   .value = primitive("shared_memory", DType::U32) + integer(buffer.offset)};
+    declaration = {.kind = Kind::Declare, .text = "const u32", .target = declaration.target, .value = address};
   }
 }
 

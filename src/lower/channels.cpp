@@ -12,7 +12,7 @@ using ir::Op;
 using ir::OpKind;
 using ir::ValueId;
 
-constexpr int64_t slot_barrier_bytes = 16;
+constexpr int64_t slot_barrier_bytes = 24;
 constexpr int piece_bytes = 16;
 constexpr size_t unrolled_piece_bits = 2;
 

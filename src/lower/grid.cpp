@@ -3,6 +3,8 @@
 namespace tile::lower {
 namespace {
 
+constexpr int rows_dealt_together = 32;  // With fewer, some thread blocks are dealt mostly long programs.
+
 /// Divides as unsigned, which is much the cheaper, since nothing here is negative.
 Code divided(const char* op, const Code& a, const Code& b) {
   const DType dtype = a.dtype() == DType::I32 ? DType::U32 : DType::U64;
@@ -24,7 +26,34 @@ void split_banded(Lowering& lowering, const Code& flat) {
   lowering.program_ids[order.column_axis] = divided("/", inside, height);
 }
 
+/// For thread blocks that each take many programs of different lengths. The lengths rise through one band and fall
+/// through the next, and the last ends with the shortest. Gives the program's number over the other axes.
+Code split_by_length(Lowering& lowering, const Code& flat) {
+  Writer& out = lowering.out;
+  const int axis = lowering.schedule.grid.uneven_axis;
+  const Code band = integer(rows_dealt_together);
+  const Code columns = lowering.interface.programs(axis);
+  Code rows = integer(1);
+  for (int other = 0; other < std::ssize(lowering.kernel.grid); ++other) {
+    if (other != axis) rows = rows * lowering.interface.programs(other);
+  }
+  out.comment("Long and short programs are dealt out evenly.");
+  const Code top = out.constant("band_top", divided("/", divided("/", flat, band), columns) * band);
+  const Code height = out.constant("band_height", primitive("minimum", DType::I32, {rows - top, band}));
+  const Code inside = out.constant("in_band", flat - top * columns);
+  const Code column = out.constant("column", divided("/", inside, height));
+  const Code rises = binary("!=", binary("&", rows - top - integer(1), band), integer(0));
+  lowering.program_ids[axis] = select(rises, columns - integer(1) - column, column);
+  return out.constant("row", top + divided("%", inside, height));
+}
+
 }  // namespace
+
+Code program_count(Lowering& lowering) {
+  Code count = integer(1);
+  for (int axis = 0; axis < std::ssize(lowering.kernel.grid); ++axis) count = count * lowering.interface.programs(axis);
+  return count;
+}
 
 void lower_grid(Lowering& lowering, const Code& block) {
   Writer& out = lowering.out;
@@ -42,7 +71,10 @@ void lower_grid(Lowering& lowering, const Code& block) {
     return digit;
   };
   lowering.program_ids.assign(lowering.kernel.grid.size(), {});
-  if (order.row_axis >= 0) {
+  if (order.uneven_axis >= 0 && lowering.schedule.roles.is_persistent) {
+    rest = split_by_length(lowering, rest);
+    --axes_left;
+  } else if (order.row_axis >= 0) {
     const Code plane = lowering.interface.programs(order.row_axis) * lowering.interface.programs(order.column_axis);
     split_banded(lowering, out.let("in_plane", next_digit(plane, 2)));
   }

@@ -13,12 +13,7 @@ namespace {
 
 using layout::Side;
 
-constexpr int group_bits = 2;
 constexpr int descriptor_unit_bits = 4;
-constexpr int first_turn_barrier = 2;
-constexpr int turn_threads = 2 * layout::warpgroup_warps * layout::warp_size;
-
-Code group_number(const Lowering& lowering) { return binary(">>", lowering.warp, integer(group_bits)); }
 
 /// One operand, as the instruction takes it: by a descriptor, or for a left one from registers.
 class GroupOperand {
@@ -43,7 +38,8 @@ class GroupOperand {
     if (block.buffer >= 0) lowering.out.touch({Touch::Space::Shared, block.buffer, Touch::Mode::Read});
     is_transposed_ = block.layout.order[0] != summed[0];
     // Every part starts on a multiple of 8 rows, where the swizzle changes nothing.
-    const Steps groups(frame.threads.begin() + layout::lane_bits + group_bits, frame.threads.end());
+    const Steps groups(frame.threads.begin() + layout::lane_bits + layout::log2(layout::warpgroup_warps),
+                       frame.threads.end());
     const Point part = Point().with(group_number(lowering), groups).through(from_result_);
     for (const Step offset : block.layout.offset.images) distance_.images.push_back(offset >> descriptor_unit_bits);
     const int row_bytes = block.layout.row_bytes;
@@ -87,6 +83,10 @@ void pin(Writer& out, const std::vector<Code>& arrays) {
 }
 
 }  // namespace
+
+Code group_number(const Lowering& lowering) {
+  return binary(">>", lowering.warp, integer(layout::log2(layout::warpgroup_warps)));
+}
 
 void lower_group_product(Lowering& lowering, ir::OpId dot) {
   const ir::Op& op = lowering.kernel[dot];
@@ -153,16 +153,6 @@ void finish_products(Lowering& lowering, int pending) {
 void show_to_groups(Lowering& lowering) {
   if (passes::has_group_products(lowering.kernel, lowering.schedule))
     lowering.out.call(primitive("fence_async_proxy", DType::Bool));
-}
-
-void take_turn(Lowering& lowering) {
-  lowering.out.call(primitive("barrier_among", DType::Bool,
-                              {integer(first_turn_barrier) + group_number(lowering), integer(turn_threads)}));
-}
-
-void pass_turn(Lowering& lowering) {
-  lowering.out.call(primitive("signal_barrier", DType::Bool,
-                              {integer(first_turn_barrier + 1) - group_number(lowering), integer(turn_threads)}));
 }
 
 }  // namespace tile::lower

@@ -5,6 +5,8 @@
 
 namespace tile::lower {
 
+Code group_number(const Lowering& lowering);
+
 void lower_group_product(Lowering& lowering, ir::OpId dot);
 
 /// Goes before a loop. Otherwise nvcc may set the sums to their first value on the way round a loop of no trips, just
@@ -16,9 +18,5 @@ void finish_products(Lowering& lowering, int pending);
 
 /// Goes between a thread's writes to shared memory and the barrier after which a warpgroup may multiply them.
 void show_to_groups(Lowering& lowering);
-
-/// Two warpgroups start their products by turns, so that each one's arithmetic runs under the other's products.
-void take_turn(Lowering& lowering);
-void pass_turn(Lowering& lowering);
 
 }  // namespace tile::lower

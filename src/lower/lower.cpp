@@ -386,7 +386,7 @@ ThreadKernel lower(const ir::Kernel& kernel, passes::PassContext& context, const
     lowering.warp = lowering.out.constant("warp", primitive("shuffle", DType::I32, {warp, integer(0)}));
   }
   if (has_roles) {
-    lower_roles(lowering, [&](const OpFilter& is_wanted) { statements.lower_role(is_wanted); });
+    lower_roles(lowering, result, [&](const OpFilter& is_wanted) { statements.lower_role(is_wanted); });
   } else {
     lower_grid(lowering, primitive("block_id", DType::I32));
     statements.lower_region(kernel.body);

@@ -32,6 +32,7 @@ struct RoleState {
   Code edge;       ///< If all of its warp runs, the channel of one slot that says when a box to be trimmed has come.
   Code outbox;     ///< This warp's.
   int outbox_boxes = 0;
+  Code team;  ///< If there are two.
 };
 
 class Lowering {

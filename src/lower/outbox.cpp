@@ -138,8 +138,9 @@ void declare_outboxes(Lowering& lowering, std::vector<int>& buffers) {
   });
   if (boxes == 0) return;
   const int64_t each = int64_t{boxes} * layout::max_outbox_bytes;
-  const Code all = lowering.out.buffer("outboxes", each * lowering.context.knobs.warps, buffers.emplace_back(),
-                                       int64_t{layout::swizzled_rows} * layout::max_box_row_bytes);
+  const Code all =
+      lowering.out.buffer("outboxes", each * lowering.context.knobs.warps * lowering.schedule.roles.teams,
+                          buffers.emplace_back(), int64_t{layout::swizzled_rows} * layout::max_box_row_bytes);
   lowering.roles.outbox = lowering.out.constant("outbox", all + lowering.warp * integer(each));
 }
 

@@ -3,6 +3,8 @@
 
 #include <algorithm>
 
+#include "lower/grid.h"
+
 namespace tile::lower {
 namespace {
 
@@ -39,10 +41,8 @@ void pack_programs(Lowering& lowering, ThreadKernel& kernel) {
   const auto program = declaration(lowering.program);
   program->value = program->value * integer(programs_per_block) + binary(">>", thread, integer(layout::lane_bits));
 
-  Code count = integer(1);
-  for (int axis = 0; axis < std::ssize(lowering.kernel.grid); ++axis) count = count * lowering.interface.programs(axis);
   kernel.body.insert(program + 1, {.kind = Statement::Kind::If,
-                                   .value = binary(">=", lowering.program, count),
+                                   .value = binary(">=", lowering.program, program_count(lowering)),
                                    .body = {{.kind = Statement::Kind::Return}}});
   kernel.threads *= programs_per_block;
   kernel.programs_per_block = programs_per_block;

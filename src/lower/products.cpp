@@ -7,6 +7,7 @@
 #include "lower/global_memory.h"
 #include "lower/group_products.h"
 #include "lower/shared_memory.h"
+#include "lower/turns.h"
 #include "support/check.h"
 
 namespace tile::lower {

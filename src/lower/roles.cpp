@@ -8,6 +8,7 @@
 #include "lower/grid.h"
 #include "lower/group_products.h"
 #include "lower/outbox.h"
+#include "lower/turns.h"
 #include "passes/assign_roles.h"
 #include "passes/producer.h"
 #include "support/check.h"
@@ -18,29 +19,40 @@ namespace {
 using ir::OpKind;
 using Kind = Statement::Kind;
 
-constexpr int consumer_barrier = 1;
 constexpr int registers_per_sm = 65536;
 constexpr int producer_registers = 40;
 constexpr int most_consumer_registers = 240;
 
+int consumer_warps(const passes::PassContext& context) { return context.knobs.warps * context.schedule.roles.teams; }
+
+/// A thread block takes one program of each round. If programs differ in length, every other round is dealt backwards.
 void for_each_program(Lowering& lowering, const Writer::Body& body) {
+  Writer& out = lowering.out;
   const Code block = primitive("block_id", DType::I32);
-  if (!lowering.schedule.roles.is_persistent) {
-    lower_grid(lowering, block);
-    return body();
-  }
-  Code count = integer(1);
-  for (int axis = 0; axis < std::ssize(lowering.kernel.grid); ++axis) count = count * lowering.interface.programs(axis);
-  Statement loop{
-      .kind = Kind::For, .first = block, .step = primitive("block_count", DType::I32), .count = Statement::Never};
-  loop.body = lowering.out.nested([&] {
-    loop.target = variable(lowering.out.names().fresh("program"), DType::I32);
-    lowering.out.touch({Touch::Space::Global, 0, Touch::Mode::Restart});
-    lower_grid(lowering, loop.target);
+  const Code blocks = primitive("block_count", DType::I32);
+  const auto run = [&](const Code& program) {
+    out.touch({Touch::Space::Global, 0, Touch::Mode::Restart});
+    lower_grid(lowering, program);
     body();
+  };
+  if (!lowering.schedule.roles.is_persistent) return run(block);
+  const Code count = program_count(lowering);
+  const Code place = lowering.schedule.grid.uneven_axis >= 0 ? out.var("place", block) : Code();
+  Statement loop{.kind = Kind::For, .first = place ? integer(0) : block, .step = blocks, .count = Statement::Never};
+  if (const Code& team = lowering.roles.team) {
+    loop.first = block + team * blocks;
+    loop.step = integer(2) * blocks;
+  }
+  loop.body = out.nested([&] {
+    loop.target = variable(out.names().fresh(place ? "round" : "program"), DType::I32);
+    if (!place) return run(loop.target);
+    const Code program = out.constant("program", loop.target + place);
+    out.assign(place, blocks - integer(1) - place);
+    out.branch(binary(">=", program, count), [&] { out.append({.kind = Kind::Break}); });
+    run(program);
   });
   loop.value = binary("<", loop.target, count);
-  lowering.out.append(std::move(loop));
+  out.append(std::move(loop));
 }
 
 /// One thread is enough, unless boxes have to be trimmed.
@@ -52,7 +64,7 @@ void lower_producer(Lowering& lowering, const std::function<void(const OpFilter&
     for (size_t k = 0; k < op.operands.size() && op.kind == OpKind::Send; ++k)
       TILE_CHECK(slice.add(kernel[op.operands[k]].def, id), "the producer cannot work out what to send");
   });
-  const int warps = lowering.context.knobs.warps;
+  const int warps = consumer_warps(lowering.context);
   const Code is_first = binary("==", lowering.thread, integer(int64_t{warps} * layout::warp_size));
   lowering.roles.is_sender = lowering.roles.edge ? is_first : truth(true);
   lowering.out.comment("The producer loads ahead.");
@@ -63,11 +75,20 @@ void lower_producer(Lowering& lowering, const std::function<void(const OpFilter&
   });
 }
 
-void lower_consumers(Lowering& lowering, const std::function<void(const OpFilter&)>& lower_program) {
+void lower_consumers(Lowering& lowering, const Code& team, const std::function<void(const OpFilter&)>& lower_program) {
   const ir::Kernel& kernel = lowering.kernel;
   bool takes_turns = false;
   kernel.walk(kernel.body,
               [&](ir::OpId, const ir::Op& op) { takes_turns = takes_turns || op.kind == OpKind::TakeTurn; });
+  if (team) {
+    // A team's turns begin and end with its programs, and its threads count from 0.
+    takes_turns = false;
+    const int warps = lowering.context.knobs.warps;
+    lowering.roles.team = team;
+    lowering.thread =
+        lowering.out.constant("member", binary("&", lowering.thread, integer(warps * layout::warp_size - 1)));
+    lowering.warp = lowering.out.constant("team_warp", binary("&", lowering.warp, integer(warps - 1)));
+  }
   const Code is_first_group = binary("<", lowering.warp, integer(layout::warpgroup_warps));
   if (takes_turns) lowering.out.branch(is_first_group, {}, [&] { pass_turn(lowering); });
   for_each_program(lowering, [&] { lower_program([&](ir::OpId id) { return kernel[id].kind != OpKind::Send; }); });
@@ -75,14 +96,13 @@ void lower_consumers(Lowering& lowering, const std::function<void(const OpFilter
   if (lowering.roles.outbox) lowering.out.call(primitive("wait_stores<0>", DType::Bool));
 }
 
-void limit_barriers(Statements& statements, int threads) {
+void limit_barriers(Statements& statements, const Code& id, int threads) {
   for (Statement& statement : statements) {
     if (statement.kind == Kind::Barrier) {
-      statement = {.kind = Kind::Call,
-                   .value = primitive("barrier_among", DType::Bool, {integer(consumer_barrier), integer(threads)})};
+      statement = {.kind = Kind::Call, .value = primitive("barrier_among", DType::Bool, {id, integer(threads)})};
     }
-    limit_barriers(statement.body, threads);
-    limit_barriers(statement.otherwise, threads);
+    limit_barriers(statement.body, id, threads);
+    limit_barriers(statement.otherwise, id, threads);
   }
 }
 
@@ -92,24 +112,26 @@ void begin_with(Statements& statements, const std::string& call) {
 
 }  // namespace
 
-void lower_roles(Lowering& lowering, const std::function<void(const OpFilter&)>& lower_program) {
+void lower_roles(Lowering& lowering, ThreadKernel& result, const std::function<void(const OpFilter&)>& lower_program) {
   Writer& out = lowering.out;
   std::vector<int> buffers;
   declare_outboxes(lowering, buffers);
   declare_channels(lowering, buffers);
   out.call(primitive("barrier", DType::Bool));
+  if (lowering.schedule.roles.teams > 1) result.team = out.constant("team", group_number(lowering));
+  result.first_team_buffer = static_cast<int>(buffers.size());
   out.branch(
-      binary(">=", lowering.warp, integer(lowering.context.knobs.warps)),
-      [&] { lower_producer(lowering, lower_program); }, [&] { lower_consumers(lowering, lower_program); });
+      binary(">=", lowering.warp, integer(consumer_warps(lowering.context))),
+      [&] { lower_producer(lowering, lower_program); }, [&] { lower_consumers(lowering, result.team, lower_program); });
   for (const int buffer : buffers) out.touch({Touch::Space::Shared, buffer, Touch::Mode::Settled});
 }
 
 void finish_roles(ThreadKernel& kernel, const passes::PassContext& context) {
-  const int consumers = kernel.threads;
-  limit_barriers(kernel.body, consumers);
+  limit_barriers(kernel.body, integer(consumer_barrier) + (kernel.team ? kernel.team : integer(0)), kernel.threads);
+  const int consumers = consumer_warps(context) * layout::warp_size;
   // Only a whole warpgroup can give up registers.
   const int group = layout::warpgroup_warps * layout::warp_size;
-  kernel.threads += consumers >= group ? group : layout::warp_size;
+  kernel.threads = consumers + (consumers >= group ? group : layout::warp_size);
   const bool shares_sm = consumers <= group && kernel.shared_bytes <= passes::half_of_shared_memory(context.target);
   kernel.blocks_per_sm = shares_sm ? 2 : 1;
   const int at_launch = registers_per_sm / kernel.blocks_per_sm / kernel.threads / 8 * 8;

@@ -82,6 +82,8 @@ struct Parameter {
 struct ThreadKernel {
   std::vector<Parameter> parameters;
   std::vector<SharedBuffer> buffers;
+  Code team;  ///< If set, each of two teams has its own copy of the buffers from `first_team_buffer` on.
+  int first_team_buffer = 0;
   Statements body;
   int threads = 0;
   int programs_per_block = 1;

@@ -10,6 +10,7 @@
 #include "layout/boxes.h"
 #include "passes/boxes.h"
 #include "passes/outboxes.h"
+#include "passes/overlap_products.h"
 #include "passes/producer.h"
 #include "passes/simplify.h"
 #include "passes/warpgroups.h"
@@ -45,6 +46,21 @@ struct ChannelUse {
   std::vector<std::pair<int, int>> held;  ///< From when to when, as `Nesting` counts.
 };
 
+/// One warpgroup that only accumulates can keep the tensor cores busy, while another finishes the program before.
+bool suits_teams(const ir::Kernel& kernel, const PassContext& context, const Nesting& nesting) {
+  const IdMap<ValueId, std::vector<OpId>> users = find_users(kernel);
+  bool suits =
+      context.knobs.warps == layout::warpgroup_warps && !kernel.grid.empty() && context.schedule.grid.uneven_axis < 0;
+  kernel.walk(kernel.body, [&](OpId id, const Op& op) {
+    // A `return` would skip the turn, and a `loop` may wait for the program that waits for the turn.
+    suits = suits && op.kind != OpKind::Return && op.kind != OpKind::Loop;
+    if (!suits || op.kind != OpKind::Dot) return;
+    const OpId loop = nesting.innermost_loop(id);
+    suits = loop && only_accumulates(kernel, context.schedule, users, loop) && nesting.part_of({}, id) == loop;
+  });
+  return suits;
+}
+
 class RoleAssigner {
  public:
   RoleAssigner(ir::Kernel& kernel, PassContext& context)
@@ -58,11 +74,18 @@ class RoleAssigner {
         users_(find_users(kernel)) {}
 
   void run() {
+    bool has_teams = suits_teams(kernel_, context_, nesting_);
     visit(kernel_.body);
     if (channels_.empty()) return;
-    // Where programs differ in length, the hardware deals them out better than a fixed order could.
-    schedule_.roles.is_persistent = schedule_.grid.uneven_axis < 0 && !kernel_.grid.empty();
-    const int64_t outbox_bytes = use_outboxes(kernel_, context_);
+    bool reads_scalars = false;
+    kernel_.walk(kernel_.body, [&](OpId, const Op& op) {
+      has_teams = has_teams && op.kind != OpKind::Stage;
+      reads_scalars = reads_scalars || (op.kind == OpKind::Load && kernel_.type(op.result()).is_scalar());
+    });
+    schedule_.roles.teams = has_teams ? 2 : 1;
+    // Where data may decide how long programs are, the hardware deals them out better than a fixed order could.
+    schedule_.roles.is_persistent = !kernel_.grid.empty() && !(reads_scalars && schedule_.grid.uneven_axis >= 0);
+    const int64_t outbox_bytes = use_outboxes(kernel_, context_) * schedule_.roles.teams;
     remove_dead_code(kernel_);
     choose_slots(outbox_bytes);
   }
@@ -207,7 +230,7 @@ class RoleAssigner {
         needed += schedule_.shared[op.result()].bytes() * (nesting_.innermost_loop(id) ? stages : 1);
     });
     const int64_t half = half_of_shared_memory(context_.target);
-    const bool shares_sm = context_.knobs.warps <= layout::warpgroup_warps && needed <= half;
+    const bool shares_sm = context_.knobs.warps * schedule_.roles.teams <= layout::warpgroup_warps && needed <= half;
     const bool has_room = needed + second_slots <= (shares_sm ? half : context_.target.shared_bytes);
     const int outside = schedule_.roles.is_persistent && has_room ? std::min(stages, 2) : 1;
     for (const ChannelUse& channel : channels_)
@@ -242,12 +265,13 @@ int default_stages(const ir::Kernel& kernel, const PassContext& context) {
     if (!load || counted.insert(load).second) bytes[nesting.innermost_loop(id)] += shared.bytes();
   });
   if (!has_boxes) return has_group_products(kernel, context.schedule) ? 4 : 3;
-  const int64_t fixed = bytes[{}] + int64_t{2} * layout::max_outbox_bytes * context.knobs.warps + spare_bytes / 2;
+  const int warps = context.knobs.warps * (suits_teams(kernel, context, nesting) ? 2 : 1);
+  const int64_t fixed = bytes[{}] + int64_t{2} * layout::max_outbox_bytes * warps + spare_bytes / 2;
   int64_t trip = 1;
   for (const auto& [loop, staged] : bytes) trip = std::max(trip, loop ? staged : 0);
   // One warpgroup cannot keep the tensor cores busy alone, so it leaves room for another thread block if it can.
   const int64_t in_half = (half_of_shared_memory(context.target) - fixed) / trip;
-  const bool shares_sm = context.knobs.warps <= layout::warpgroup_warps && in_half >= 3;
+  const bool shares_sm = warps <= layout::warpgroup_warps && in_half >= 3;
   return static_cast<int>(
       std::clamp<int64_t>(shares_sm ? in_half : (context.target.shared_bytes - fixed) / trip, 2, max_slots));
 }

@@ -39,6 +39,7 @@ struct GridOrder {
 struct Roles {
   std::vector<int> channels;   ///< The number of slots in each. With no channel, all warps are alike.
   bool is_persistent = false;  ///< A thread block runs many programs, so that loads run ahead into the next.
+  int teams = 1;  ///< With 2, each set of consumers runs every other program, and they take turns at the channels.
 };
 
 /// When an op runs, against the order of the IR.

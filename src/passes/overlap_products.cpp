@@ -269,6 +269,22 @@ class Overlapper {
   const Users users_;
 };
 
+/// A team's turn lasts from its first `receive` until it has started its last product.
+void add_team_turns(ir::Kernel& kernel) {
+  std::vector<OpId>& body = kernel.body.ops;
+  const auto receives = [&](OpId outer) {
+    bool found = false;
+    kernel.walk({{}, {outer}}, [&](OpId, const Op& op) { found = found || op.kind == OpKind::Receive; });
+    return found;
+  };
+  ir::Builder builder(kernel);
+  builder.open();
+  const OpId take = builder.append(OpKind::TakeTurn, {});
+  const OpId pass = builder.append(OpKind::PassTurn, {});
+  body.insert(std::find_if(body.rbegin(), body.rend(), receives).base(), pass);
+  body.insert(std::find_if(body.begin(), body.end(), receives), take);
+}
+
 }  // namespace
 
 bool only_accumulates(const ir::Kernel& kernel, const Schedule& schedule, const Users& users, OpId loop) {
@@ -279,6 +295,7 @@ bool only_accumulates(const ir::Kernel& kernel, const Schedule& schedule, const 
 
 void overlap_products(ir::Kernel& kernel, PassContext& context) {
   if (context.target.has_warpgroups()) Overlapper(kernel, context).visit(kernel.body);
+  if (context.schedule.roles.teams > 1) add_team_turns(kernel);
 }
 
 }  // namespace tile::passes

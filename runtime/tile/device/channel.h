@@ -2,6 +2,7 @@
 #pragma once
 
 #include "tile/device/hopper.h"
+#include "tile/device/shared_memory.h"
 #include "tile/device/threads.h"
 
 namespace tile::device {
@@ -9,7 +10,8 @@ namespace tile::device {
 /// Each thread keeps its own place in the queue. Slots are filled, received and freed in the same order.
 template <int Slots>
 struct Channel {
-  u32 barriers;  ///< 16 bytes for each slot: one barrier that says it is full, and one that it is free.
+  u32 barriers;  ///< 24 bytes for each slot. Two barriers say that it is full and that it is free; the rest holds
+                 ///< places.
   int next = 0;
   int lap = 0;
   int held = 0;
@@ -44,6 +46,17 @@ struct Channel {
     warp_barrier(line);
     if (held > count && thread_id() % 32 == 0) arrive(emptied(oldest < 0 ? oldest + Slots : oldest), line);
     held = count;
+  }
+
+  /// Two teams of readers take turns. One thread leaves its place for the other team, before the barrier between them.
+  TILE_DEVICE void leave_place(int team, Line line = TILE_CALLER) const {
+    write_shared(full(Slots) + 4 * team, 2 * next + lap, line);
+  }
+
+  TILE_DEVICE void take_place(int team, Line line = TILE_CALLER) {
+    const int place = shuffle(read_shared<int>(full(Slots) + 4 * team, line), 0, line);  // So that it is uniform.
+    next = place >> 1;
+    lap = place & 1;
   }
 
   TILE_DEVICE int advance() {
