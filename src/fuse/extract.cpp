@@ -130,13 +130,13 @@ class Extractor {
     return space_[slot].param.name;
   }
 
-  std::string name_of_size(const Expr& size) const {
+  std::string name_of_size(const Expr& size, const std::string& otherwise = "size") const {
     for (const int call : stage_.calls) {
       const std::vector<int>& dims = space_.dims_of(call);
       const auto place = std::find_if(dims.begin(), dims.end(), [&](int dim) { return same(space_.size(dim), size); });
       if (place != dims.end()) return space_.call(call).callee->signature.dims[place - dims.begin()];
     }
-    return "extent";
+    return otherwise;
   }
 
   int add_param(Param param, const sema::CallArgument& argument) {
@@ -155,7 +155,7 @@ class Extractor {
       if (constant_of(extent)) continue;
       auto dim = find_dim(extent);
       if (dim == dims_.end()) {
-        signature().dims.push_back(unique(name_of_size(extent)));
+        signature().dims.push_back(unique(name_of_size(extent, concat(param.name, "_extent"))));
         dim = dims_.insert(dim, {extent, false});
       }
       dim->is_always_bound |= !param.optional;

@@ -100,7 +100,19 @@ class LoopJoiner {
 
 }  // namespace
 
+bool is_crowded(const ir::Kernel& kernel) {
+  constexpr int64_t half_of_the_registers = int64_t{32768} * 32;  // A multiprocessor's, in bits.
+  int64_t bits = 0;
+  for (const ir::OpId id : kernel.body.ops) {
+    const ir::Op& op = kernel[id];
+    if (op.kind == OpKind::Var)
+      bits += ir::lane_count(kernel.shape(op.result())) * bit_width(kernel.dtype(op.result()));
+  }
+  return bits > half_of_the_registers;
+}
+
 void join_loops(const Space& space, ir::Kernel& kernel) {
+  if (is_crowded(kernel)) return;
   LoopJoiner joiner(space, kernel);
   while (joiner.join_two()) {
   }

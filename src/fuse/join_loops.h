@@ -10,7 +10,11 @@
 
 namespace tile::fuse {
 
-/// Joins only outermost loops that do nothing but read memory and assign to variables of their own.
+/// Whether its variables would spill if they were all live at once.
+bool is_crowded(const ir::Kernel& kernel);
+
+/// Joins only outermost loops that do nothing but read memory and assign to variables of their own, and none in a
+/// kernel that is crowded.
 void join_loops(const Space& space, ir::Kernel& kernel);
 
 }  // namespace tile::fuse

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "fuse/join_loops.h"
 #include "fuse/tiling.h"
 #include "fuse/widen.h"
 #include "tile/core/concat.h"
@@ -18,9 +19,6 @@ constexpr size_t max_fused_ops = 20'000;
 /// How many of a guest's candidates are tried in each of the host's.
 constexpr size_t max_guest_tries = 8;
 
-/// Half of a multiprocessor's registers. Two products whose sums need more would spill.
-constexpr int64_t max_variable_bytes = 128 << 10;
-
 bool same_conditions(const std::vector<Requirement>& a, const std::vector<Requirement>& b) {
   return std::equal(a.begin(), a.end(), b.begin(), b.end(),
                     [](const Requirement& x, const Requirement& y) { return same(x.condition, y.condition); });
@@ -33,16 +31,6 @@ bool are_peers(const sema::Candidate& a, const sema::Candidate& b) {
 
 std::string tuned_text(const sema::Candidate& candidate) {
   return join(candidate.tuned, " ", [](const sema::Binding& each) { return concat(each.name, "=", each.value); });
-}
-
-int64_t variable_bytes(const ir::Kernel& kernel) {
-  int64_t bits = 0;
-  for (const ir::OpId id : kernel.body.ops) {
-    const ir::Op& op = kernel[id];
-    if (op.kind == OpKind::Var)
-      bits += ir::lane_count(kernel.shape(op.result())) * bit_width(kernel.dtype(op.result()));
-  }
-  return bits / 8;
 }
 
 class Merger {
@@ -148,7 +136,7 @@ class Merger {
   static void drop_crowded(Stage& stage) {
     Stage roomy;
     std::copy_if(stage.variants.begin(), stage.variants.end(), std::back_inserter(roomy.variants),
-                 [](const Variant& variant) { return variable_bytes(variant.kernel) <= max_variable_bytes; });
+                 [](const Variant& variant) { return !is_crowded(variant.kernel); });
     if (serves_all(roomy, stage)) stage.variants = std::move(roomy.variants);
   }
 

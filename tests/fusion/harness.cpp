@@ -44,7 +44,7 @@ Ran run_pipeline(Unit& unit, const std::string& name, const RunOptions& options)
   require_ran(inputs.make(outline.plan.entries[entry].instances.front(), {.random_outputs = true, .optionals = true},
                           ran.values, notes),
               unit);
-  interp::Interpreter unused({});
+  interp::Interpreter unused({.notes = false});
   require_ran(
       interpret(unit, outline, {entry, arguments_of(ran.values), Stream().measuring_workspace(ran.workspace)}, unused),
       unit);
