@@ -118,7 +118,9 @@ class StatementLowerer {
             [&] { lower_region(op.regions[1]); });
       case OpKind::For:
         pin_running_sums(lowering_, op, is_wanted_);
-        return has_late_ops(op) ? staggered_loop(op) : enclosure(op);
+        return has_late_ops(op)                  ? staggered_loop(op)
+               : has_steady_trips(lowering_, id) ? steady_loop(id)
+                                                 : enclosure(op);
       case OpKind::Loop:
       case OpKind::Scope: return enclosure(op);
       case OpKind::Break:
@@ -286,6 +288,33 @@ class StatementLowerer {
     }
     out_.append(std::move(statement));
     if (!target.after.empty()) out_.append({.kind = Kind::Label, .text = target.after});
+  }
+
+  /// A loop with a ring has no jumps.
+  void steady_loop(OpId id) {
+    const Op& op = kernel_[id];
+    const auto lower_part = [&](bool opening) {
+      ir::Region part = op.regions[0];
+      std::erase_if(part.ops, [&](OpId inner) { return opens_trip(lowering_, id, inner) != opening; });
+      quoted_line_ = 0;
+      lower_region(part);
+    };
+    Statement loop{.kind = Kind::For};
+    loop.body = out_.nested([&] {
+      begin_counting(op, loop);
+      lower_part(true);
+      std::vector<ValueId> tests;
+      const Code is_steady = steady_trip(lowering_, id, tests);
+      const auto unmasked = [&] {
+        const size_t remarks = lowering_.context.remarks.size();
+        lowering_.settled_tests = tests;
+        lower_part(false);
+        lowering_.settled_tests.clear();
+        lowering_.context.remarks.resize(remarks);
+      };
+      out_.branch(is_steady.constant() ? truth(false) : is_steady, unmasked, [&] { lower_part(false); });
+    });
+    out_.append(std::move(loop));
   }
 
   bool has_late_ops(const Op& loop) const {

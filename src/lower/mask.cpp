@@ -8,7 +8,9 @@ Mask::Mask(Lowering& lowering, ValueId mask, ir::Shape shape)
     : Mask(lowering, passes::conjuncts(lowering.kernel, mask), std::move(shape)) {}
 
 Mask::Mask(Lowering& lowering, std::vector<ValueId> tests, ir::Shape shape)
-    : lowering_(&lowering), shape_(std::move(shape)), tests_(std::move(tests)) {}
+    : lowering_(&lowering), shape_(std::move(shape)), tests_(std::move(tests)) {
+  for (const ValueId test : lowering.settled_tests) std::erase(tests_, test);
+}
 
 Code Mask::at(const Point& point) const {
   Code all = truth(true);

@@ -7,12 +7,23 @@
 namespace tile::lower {
 namespace {
 
+constexpr int max_opening_depth = 8;
+
 bool is_known_at_start(const Lowering& lowering, ir::OpId loop, ir::ValueId value) {
   if (lowering.storage.owners[lowering.kernel[value].def] != loop) return true;
   const ir::Op& op = lowering.kernel.def(value);
   return lowering.storage.inlined[value] && is_pure(op.kind) &&
          std::all_of(op.operands.begin(), op.operands.end(),
                      [&](ir::ValueId operand) { return is_known_at_start(lowering, loop, operand); });
+}
+
+bool follows_from_counter(const Lowering& lowering, ir::OpId loop, ir::ValueId value, int depth = 0) {
+  const ir::Op& op = lowering.kernel.def(value);
+  if (lowering.storage.owners[lowering.kernel[value].def] != loop) return true;
+  const bool needs_no_layout = lowering.kernel.type(value).is_scalar() || lowering.facts.is_formula(value);
+  return needs_no_layout && is_pure(op.kind) && depth < max_opening_depth &&
+         std::all_of(op.operands.begin(), op.operands.end(),
+                     [&](ir::ValueId operand) { return follows_from_counter(lowering, loop, operand, depth + 1); });
 }
 
 }  // namespace
@@ -31,6 +42,44 @@ Code unmasked_trip(Lowering& lowering, ir::OpId loop, std::vector<ir::OpId>& pat
     if (std::count(seen.begin(), seen.end(), mask) == 0) condition = both(condition, holds);
     seen.push_back(mask);
     patches.push_back(id);
+  }
+  return condition;
+}
+
+bool has_steady_trips(const Lowering& lowering, ir::OpId loop) {
+  bool has_ring = false;
+  bool has_product = false;
+  for (const ir::OpId id : lowering.kernel[loop].regions[0].ops) {
+    const layout::ProductShape& product = lowering.schedule.products[id];
+    if (product.by_warpgroups || !lowering.kernel[id].regions.empty()) return false;
+    has_ring = has_ring || lowering.kernel[id].kind == ir::OpKind::Put;
+    has_product = has_product || product.uses_tensor_cores();
+  }
+  return has_ring && has_product && lowering.context.assumptions.narrow && lowering.schedule.roles.channels.empty();
+}
+
+bool opens_trip(const Lowering& lowering, ir::OpId loop, ir::OpId id) {
+  const ir::Op& op = lowering.kernel[id];
+  return op.results.size() == 1 && lowering.kernel.type(op.result()).is_scalar() &&
+         follows_from_counter(lowering, loop, op.result());
+}
+
+Code steady_trip(Lowering& lowering, ir::OpId loop, std::vector<ir::ValueId>& tests) {
+  const ir::Kernel& kernel = lowering.kernel;
+  Code condition = truth(true);
+  for (const ir::OpId id : kernel[loop].regions[0].ops) {
+    const ir::Op& op = kernel[id];
+    if (op.kind != ir::OpKind::Load && (op.results.size() != 1 || !lowering.storage.patches[op.result()])) continue;
+    for (const ir::ValueId test : passes::conjuncts(kernel, op.operands[0])) {
+      // A tensor that was left out would be so on every trip.
+      if (std::count(tests.begin(), tests.end(), test) > 0 || !follows_from_counter(lowering, loop, test) ||
+          passes::is_result_of(kernel, test, ir::OpKind::Given))
+        continue;
+      const Code holds = Mask(lowering, test, kernel.shape(test)).everywhere();
+      if (holds.constant() == 0) continue;
+      condition = both(condition, holds);
+      tests.push_back(test);
+    }
   }
   return condition;
 }

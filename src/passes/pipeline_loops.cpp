@@ -105,6 +105,21 @@ class LoopPipeliner {
     for (const OpId id : producers_.all) {
       if (kernel_[id].kind == OpKind::Load) collect(kernel_[id].result(), producers_.early);
     }
+    const auto unpacks = [&](OpId id) { return schedule_.products[id].run != 0; };
+    if (schedule_.roles.channels.empty() && std::any_of(body_.begin(), body_.end(), unpacks)) find_carried_loads();
+  }
+
+  /// An operand that is unpacked in registers has no ring, so its loads run a trip ahead in registers instead.
+  void find_carried_loads() {
+    const auto is_load = [&](OpId id) { return kernel_[id].kind == OpKind::Load; };
+    for (const OpId id : body_) {
+      std::set<OpId> needed;
+      if (!is_load(id) || producers_.all.contains(id) || !collect(kernel_[id].result(), needed).empty() ||
+          std::count_if(needed.begin(), needed.end(), is_load) > 1)
+        continue;
+      carried_loads_[id] = {};
+      carriers_.insert(needed.begin(), needed.end());
+    }
   }
 
   bool needs_product(const std::set<OpId>& ops) const {
@@ -199,15 +214,21 @@ class LoopPipeliner {
     if (stream.is_async) schedule_.accesses[kernel_[block].def].is_async = true;
   }
 
-  /// Starts the loads of the trip whose counter is `at`.
-  Clones issue(ValueId at, ValueId index) {
+  /// Repeats `ops` for the trip whose counter is `at`.
+  Clones clone_trip(const std::set<OpId>& ops, ValueId at) {
     const ValueId end = kernel_[loop_].operands[1];
     const ValueId exists =
         builder_.value(OpKind::Lt, counts_down_ ? std::vector{end, at} : std::vector{at, end}, {DType::Bool, {}});
     Clones clones = {{counter_, at}};
     for (const OpId id : body_) {
-      if (producers_.early.contains(id)) clone(id, clones, exists);
+      if (ops.contains(id)) clone(id, clones, exists);
     }
+    return clones;
+  }
+
+  /// Starts the loads of the trip whose counter is `at`.
+  Clones issue(ValueId at, ValueId index) {
+    Clones clones = clone_trip(producers_.early, at);
     for (const Stream& stream : streams_) {
       if (stream.is_async) put(stream, index, clones);
     }
@@ -241,6 +262,13 @@ class LoopPipeliner {
       kernel_[stream.ring].name = source_name(stream);
     }
     const ValueId first = kernel_[loop_].operands[0];
+    Clones carried = clone_trip(carriers_, first);
+    for (auto& [load, cell] : carried_loads_) {
+      const ValueId value = carried[kernel_[load].result()];
+      cell = named(builder_.value(OpKind::Var, {value}, kernel_.type(value)),
+                   kernel_.signature.params[kernel_[load].attrs.param].name + "_ahead");
+      give_layout(cell, schedule_.layouts[value]);
+    }
     if (lead() == 1) {
       Clones clones = issue(first, number(0, slot_type));
       finish(clones, number(0, slot_type));
@@ -328,6 +356,7 @@ class LoopPipeliner {
     const ValueId index = slots_ == 1 ? number(0, slot_type) : builder_.value(OpKind::Read, {current_}, slot_type);
     const ValueId free = slot_after(index, lead(), "free_slot");
     Clones clones = issue(later(counter_, number(lead(), index_type)), free);
+    Clones carried = clone_trip(carriers_, later(counter_, number(1, index_type)));
     const auto advance = [&] {
       if (slots_ == 1) builder_.append(OpKind::Sync, {});
       finish(clones, free);
@@ -346,9 +375,14 @@ class LoopPipeliner {
         op.kind = OpKind::Slot;
         op.operands = {stream_of(op.result())->ring, index};
       }
+      if (carried_loads_.contains(id)) op = {OpKind::Read, {carried_loads_[id]}, {}, op.results, {}, op.location};
       builder_.keep(id);
     }
     if (!sliced_) advance();
+    for (const auto& [load, cell] : carried_loads_) {
+      const OpId assign = builder_.append(OpKind::Assign, {cell, carried[kernel_[load].result()]});
+      schedule_.frames[assign] = layout::Layout(schedule_.layouts[cell]);
+    }
     return builder_.close().ops;
   }
 
@@ -391,6 +425,8 @@ class LoopPipeliner {
   bool counts_down_ = false;
   std::vector<Stream> streams_;
   Producers producers_;
+  std::map<OpId, ValueId> carried_loads_;  ///< Each with the cell that holds it for the next trip.
+  std::set<OpId> carriers_;                ///< They, and the ops that they need.
   int slots_ = 0;
   int lag_ = 0;      ///< For how many more trips a warpgroup's product may read a slot.
   ValueId current_;  ///< The cell that says which slot this trip reads.
