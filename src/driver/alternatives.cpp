@@ -37,7 +37,7 @@ bool holds_by_construction(const Expr& guard, size_t first_temp) {
 std::optional<Fallback> compile_split(const ir::Kernel& kernel, const passes::SummingLoop& loop, const Expr& splits,
                                       int64_t most_programs, const Sources& sources, KernelOptions options) {
   const passes::SplitLoop halves = passes::split_loop(kernel, loop, splits);
-  Fallback result{"split", halves.temps, {}};
+  Fallback result{.temps = halves.temps};
   for (const ir::Kernel* half : {&halves.partial, &halves.finish}) {
     Diagnostic misfit;
     std::optional<CompiledKernel> compiled = compile_kernel(*half, sources, options, misfit);
@@ -52,11 +52,28 @@ std::optional<Fallback> compile_split(const ir::Kernel& kernel, const passes::Su
   return result;
 }
 
-/// Splits as far as gives each multiprocessor all the programs that it can hold at once.
+void add_few_rows(const ir::Kernel& kernel, const Sources& sources, KernelOptions options, std::vector<Fallback>& all) {
+  const std::optional<passes::FewRows> thin = passes::keep_few_rows(kernel, few_rows);
+  Diagnostic misfit;
+  options.knobs.warps = 0;
+  const std::optional<CompiledKernel> plain =
+      thin ? compile_kernel(thin->kernel, sources, options, misfit) : std::nullopt;
+  if (!thin || !plain) return;
+  std::vector<Fallback> own = {{"", {}, {*plain}}};
+  add_split(thin->kernel, *plain, sources, options, own);
+  for (Fallback& each : own) {
+    each.rival = concat(few_rows, " rows", each.rival.empty() ? "" : ", ", each.rival);
+    each.kernels[0].call.guards.push_back(thin->guard);
+    all.push_back(std::move(each));
+  }
+}
+
+}  // namespace
+
 void add_split(const ir::Kernel& kernel, const CompiledKernel& plain, const Sources& sources,
                const KernelOptions& options, std::vector<Fallback>& all) {
   const std::optional<passes::SummingLoop> loop = passes::find_summing_loop(kernel);
-  if (!loop || !loop->depth) return;
+  if (!loop || !loop->depth || options.knobs.split != 0) return;
   const int64_t room = std::min<int64_t>({sums_per_multiprocessor / lanes_of_sums(kernel, *loop),
                                           options.target.shared_bytes / std::max(plain.call.shared_bytes, 1),
                                           1024 / plain.call.threads});
@@ -68,39 +85,22 @@ void add_split(const ir::Kernel& kernel, const CompiledKernel& plain, const Sour
       compile_split(kernel, *loop, Expr::apply(ExprOp::Max, {wanted, 1}), most_split_programs, sources, options);
   if (!split) return;
   split->kernels[0].call.guards.push_back(Expr::apply(ExprOp::Ge, {*loop->depth, least_split_depth}));
+  split->rival = "split";
   all.push_back(std::move(*split));
 }
-
-void add_few_rows(const ir::Kernel& kernel, const Sources& sources, KernelOptions options, std::vector<Fallback>& all) {
-  const std::optional<passes::FewRows> thin = passes::keep_few_rows(kernel, few_rows);
-  Diagnostic misfit;
-  options.knobs.warps = 0;
-  const std::optional<CompiledKernel> plain =
-      thin ? compile_kernel(thin->kernel, sources, options, misfit) : std::nullopt;
-  if (!thin || !plain) return;
-  std::vector<Fallback> own = {{"", {}, {*plain}}};
-  if (options.knobs.split == 0) add_split(thin->kernel, *plain, sources, options, own);
-  for (Fallback& each : own) {
-    each.remedy = concat(few_rows, " rows", each.remedy.empty() ? "" : ", ", each.remedy);
-    each.kernels[0].call.guards.push_back(thin->guard);
-    all.push_back(std::move(each));
-  }
-}
-
-}  // namespace
 
 std::vector<Fallback> compile_alternatives(const ir::Kernel& kernel, const CompiledKernel& plain,
                                            const Sources& sources, KernelOptions options) {
   std::vector<Fallback> all;
   if (!passes::find_summing_loop(kernel)) return all;
   options.dump_after.clear();
-  if (options.knobs.split == 0) add_split(kernel, plain, sources, options, all);
+  add_split(kernel, plain, sources, options, all);
   add_few_rows(kernel, sources, options, all);
   return all;
 }
 
 std::optional<Fallback> compile_apart(const fuse::Apart& apart, const Sources& sources, KernelOptions options) {
-  Fallback result{"unfused", apart.temps, {}};
+  Fallback result{.temps = apart.temps, .rival = "unfused"};
   const Knobs product = options.knobs;
   options.dump_after.clear();
   for (const fuse::Step& step : apart.steps) {
@@ -130,8 +130,8 @@ std::optional<Fallback> compile_named_split(const ir::Kernel& kernel, const Sour
   return loop ? compile_split(kernel, *loop, options.knobs.split, INT32_MAX, sources, options) : std::nullopt;
 }
 
-std::string alternative_label(const std::string& candidate, const std::string& remedy) {
-  return concat(candidate, candidate.empty() ? "(" : " (", remedy, ")");
+std::string alternative_label(const std::string& candidate, const std::string& rival) {
+  return concat(candidate, candidate.empty() ? "(" : " (", rival, ")");
 }
 
 std::string candidate_of(std::string_view label) {

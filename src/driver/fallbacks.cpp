@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "driver/alternatives.h"
 #include "passes/facts.h"
 #include "passes/repack.h"
 #include "passes/skew_rows.h"
@@ -78,9 +79,18 @@ void add_repacked(const ir::Kernel& kernel, const Sources& sources, KernelOption
     fallback.kernels.push_back(std::move(*compiled));
   }
   for (const Expr& stride : repacking->largest_strides) {
-    fallback.kernels.back().call.guards.push_back(Expr::apply(ExprOp::Le, {stride, passes::Assumptions::narrow_limit}));
+    fallback.kernels[0].call.guards.push_back(Expr::apply(ExprOp::Le, {stride, passes::Assumptions::narrow_limit}));
   }
-  all.push_back(std::move(fallback));
+  all.push_back(fallback);
+
+  std::vector<Fallback> splits;
+  add_split(repacking->kernels.back(), fallback.kernels.back(), sources, options, splits);
+  for (Fallback& split : splits) {
+    split.remedy = fallback.remedy;
+    split.temps.insert(split.temps.begin(), fallback.temps.begin(), fallback.temps.end());
+    split.kernels.insert(split.kernels.begin(), fallback.kernels.begin(), fallback.kernels.end() - 1);
+    all.push_back(std::move(split));
+  }
 }
 
 }  // namespace

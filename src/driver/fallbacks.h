@@ -13,6 +13,7 @@ struct Fallback {
   std::string remedy;                   ///< Such as "b transposed", or "repacked".
   std::vector<Param> temps;             ///< Workspace, which the kernels number after the parameters.
   std::vector<CompiledKernel> kernels;  ///< They run in order, if all of their guards hold.
+  std::string rival;  ///< If it competes with a variant of the same candidate, what sets it apart: "split".
 };
 
 /// One for each way that `strided` matrices can lie transposed, then one for rows that are not aligned, which

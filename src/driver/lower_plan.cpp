@@ -30,8 +30,6 @@ struct Job {
   std::string dump;
 };
 
-enum class Role : uint8_t { Own, Alternative, Fallback };
-
 /// The candidates of one instance that have the same requirements. Any of them can stand in for the others.
 using Peers = std::vector<int>;
 
@@ -237,16 +235,16 @@ class Lowering {
       code.plan.instances[candidate.instance].variants.clear();
     for (Job* job : order) {
       for (const Fallback& fallback : job->general ? job->fallbacks : std::vector<Fallback>())
-        add_variant(code, *job, fallback, Role::Fallback);
+        add_variant(code, *job, fallback);
       if (job->split) add_variant(code, *job, *job->split);
       if (!job->split || job->kernel->call.guards.empty()) add_variant(code, *job, {"", {}, {*job->kernel}});
       for (const Fallback& alternative : job->alternatives) {
-        if (is_new(*job, alternative)) add_variant(code, *job, alternative, Role::Alternative);
+        if (is_new(*job, alternative)) add_variant(code, *job, alternative);
       }
     }
     for (const Job* job : order) {  // Last, so that only tuning or the cost model prefers them to the leader's.
       if (job->general || fits(job->candidate, true)) continue;
-      for (const Fallback& fallback : job->fallbacks) add_variant(code, *job, fallback, Role::Fallback);
+      for (const Fallback& fallback : job->fallbacks) add_variant(code, *job, fallback);
     }
     parallel_for(code.plan.instances.size(), [&](size_t index) {
       plan::Instance& instance = code.plan.instances[index];
@@ -264,12 +262,12 @@ class Lowering {
     return alternatives_.emplace(at(job.candidate).instance, place + bodies).second;
   }
 
-  void add_variant(emit::Code& code, const Job& job, const Fallback& parts, Role role = Role::Own) {
+  void add_variant(emit::Code& code, const Job& job, const Fallback& parts) {
     plan::Instance& instance = code.plan.instances[at(job.candidate).instance];
     plan::Variant variant = variant_of(job.candidate);
-    variant.general = job.general || role == Role::Fallback;
-    if (role == Role::Alternative) variant.candidate = alternative_label(variant.candidate, parts.remedy);
-    if (role == Role::Fallback) variant.remedy = parts.remedy;
+    variant.general = job.general || !parts.remedy.empty();
+    if (!parts.rival.empty()) variant.candidate = alternative_label(variant.candidate, parts.rival);
+    variant.remedy = parts.remedy;
     variant.temps = parts.temps;
     variant.steps.clear();
     for (const CompiledKernel& compiled : parts.kernels) {

@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "lower/address.h"
+#include "lower/lane_order.h"
 #include "lower/mask.h"
-#include "lower/next_trip.h"
 #include "lower/shared_memory.h"
 #include "passes/coalescing.h"
 #include "passes/frames.h"
@@ -39,7 +39,7 @@ class Access {
     frame_ = led_by(frame_, vector_);
   }
 
-  void load(const std::optional<NextTrip>& next) {
+  void load() {
     touch(Touch::Mode::Read);
     const std::string name = lowering_.name_of(op_.result(), base().text() + (shape_.empty() ? "_value" : "_tile"));
     if (shape_.empty()) {
@@ -48,7 +48,6 @@ class Access {
     }
     const Registers result = plan_.aligned || vector_.empty() ? load_aligned(name) : load_realigned(name);
     lowering_.registers[op_.result()] = result;
-    if (next) prefetch(*next);
     report("load");
   }
 
@@ -175,7 +174,7 @@ class Access {
     // Where the lanes that are skipped may hold anything, a cut vector needs no care unless the tensor ends in it.
     const bool may_overread = op_.attrs.bits != 0 && !vector_.empty() && !cache("").empty();
     out_.branch(
-        may_overread ? out_.let("is_inside", binary("<", last_offset({}), end_offset())) : truth(false),
+        may_overread ? out_.let("is_inside", binary("<", last_offset(), end_offset())) : truth(false),
         [&] {
           for_each_vector([&](const Point& point) {
             out_.branch(mask_.somewhere(origin_.plus(point), vector_), [&] { load_vector(point); });
@@ -188,25 +187,13 @@ class Access {
   Code end_offset() const { return lowering_.interface.end_offset(op_.attrs.param); }
   Step along_axis() const { return layout::combined(layout::axis_steps(shape_, plan_.axis)); }
 
-  /// Of the last element that this thread holds in the row of `point`.
-  Code last_offset(const Point& point) const {
-    return addresses_.offset(point.moved(layout::combined(frame_.registers) & along_axis()));
-  }
+  /// Of the last element that this thread holds.
+  Code last_offset() const { return addresses_.offset(Point().moved(layout::combined(frame_.registers))); }
 
   /// Whether the aligned chunks around the elements from `first` to `last` lie within the tensor.
   Code has_margins(const Code& first, const Code& last) const {
     return both(binary("<=", lowering_.interface.lowest_offset(op_.attrs.param) + integer(width() - 1), first),
                 binary("<=", last, end_offset() - integer(width())));
-  }
-
-  void prefetch(const NextTrip& next) {
-    const Code distance = is_nibble() ? binary(">>", next.distance, integer(1)) : next.distance;
-    out_.branch(next.is_whole, [&] {
-      for_each_vector([&](const Point& point) {
-        const Code address(Code::Kind::Binary, dtype_, "+", {addresses_.address(point), distance});
-        out_.call(primitive("prefetch", dtype_, {address}));
-      });
-    });
   }
 
   Registers load_realigned(const std::string& name) {
@@ -216,11 +203,18 @@ class Access {
     if (is_plain.constant() != 0) {
       is_plain = out_.var("is_plain", is_plain);
       for_each(out_, {}, layout::without(frame_.registers, along_axis()), "r", [&](const Point& row) {
-        out_.assign(is_plain, both(is_plain, has_margins(addresses_.offset(row), last_offset(row))));
+        // The same in all the threads of a row, which must rotate together.
+        const Code first = addresses_.offset(row) - origin_.number(layout::axis_steps(shape_, plan_.axis));
+        out_.assign(is_plain, both(is_plain, has_margins(first, first + integer(shape_[plan_.axis] - 1))));
       });
     }
+    const bool may_rotate = !cache("").empty() && is_order_free(lowering_, op_, plan_.axis);
     const Move load_vector = [&](const Point& point) {
-      out_.call(primitive(how, dtype_, {result.array, result.index(point), addresses_.address(point)}));
+      std::vector<Code> args = {result.array, result.index(point), addresses_.address(point)};
+      if (may_rotate)
+        args.push_back(binary("==", origin_.plus(point).number(layout::axis_steps(shape_, plan_.axis)), integer(0)));
+      out_.call(
+          primitive(may_rotate ? fmt::format("load_rotated<{}, {}>", width(), shape_[plan_.axis]) : how, dtype_, args));
     };
     out_.branch(
         is_plain, [&] { for_each_vector(load_vector); }, [&] { load_realigned_edge(result, how); });
@@ -302,7 +296,7 @@ class Access {
 
 }  // namespace
 
-void lower_load(Lowering& lowering, ir::OpId load) { Access(lowering, load).load(find_next_trip(lowering, load)); }
+void lower_load(Lowering& lowering, ir::OpId load) { Access(lowering, load).load(); }
 
 void lower_store(Lowering& lowering, ir::OpId store) { Access(lowering, store).store(); }
 

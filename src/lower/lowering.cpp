@@ -140,11 +140,12 @@ bool Lowering::compute_pairs(const Registers& target, ValueId value) {
   const Op& op = kernel.def(value);
   const Steps& steps = target.layout.registers;
   if (!is_float(target.dtype()) || bit_width(target.dtype()) != 16 || steps.empty()) return false;
-  if (widens_to_f16(kernel, op)) {
-    const Registers source = stored(op.operands[0]);
+  if (const std::optional<Widening> widening = widening_of(kernel, op)) {
+    const Registers source = stored(widening->source);
     if (!source || source.layout != target.layout || source.layout.register_count() * bit_width(source.dtype()) < 32)
       return false;
-    out.call(primitive("widen_to_f16", DType::F16, {target.array, source.array}));
+    out.call(
+        primitive("widen_to_f16<" + std::to_string(widening->zero) + ">", DType::F16, {target.array, source.array}));
     return true;
   }
   if (!pair(value, origin(target.layout), steps[0], true)) return false;

@@ -37,7 +37,6 @@ class Operand {
     slice_layout_ = operand_layout(lowering.schedule.frames[dot], result, shape, side, product);
     shared_ = lowering.shared.get(value);
     if (!shared_) held_ = lowering.in_registers(value, shape, slice_layout_, fragment_registers(shape, side, product));
-    if (shared_ && product.run != 0) read_whole();
     slice_layout_.registers = layout::without(slice_layout_.registers, layout::combined(slices_));
     if (shared_ && !product.uses_tensor_cores()) {
       slice_layout_ = led_by(
@@ -66,14 +65,6 @@ class Operand {
   }
 
  private:
-  /// One vector holds parts of several slices.
-  void read_whole() {
-    const layout::SharedAccess access = read_access(slice_layout_, shared_.layout.order, shared_.layout.element_bytes);
-    const Registers vectors = Registers::declare(lowering_.out, name_, dtype_, led_by(slice_layout_, access.registers));
-    read_block(lowering_, vectors, std::exchange(shared_, {}));
-    held_ = rearranged(lowering_.out, vectors, slice_layout_.registers);
-  }
-
   Lowering& lowering_;
   std::string name_;
   DType dtype_;

@@ -82,7 +82,7 @@ class StoragePlanner {
     if (op.op_class() == ir::OpClass::Leaf || is_view(op.kind) || op.kind == OpKind::Read || facts_.is_formula(value))
       return true;
     if (op.op_class() != ir::OpClass::Elementwise || op.kind == OpKind::Ptx || storage_.patches[value]) return false;
-    if (widens_to_f16(kernel_, op)) return false;
+    if (widening_of(kernel_, op)) return sole_user(value) && widening_of(kernel_, kernel_[sole_user(value)]);
     int size = 1;
     for (const ValueId operand : op.operands) size += sizes_[operand];
     const OpId user = sole_user(value);
@@ -169,9 +169,15 @@ Storage plan_storage(const ir::Kernel& kernel, const passes::Schedule& schedule,
   return StoragePlanner(kernel, schedule, facts).run();
 }
 
-bool widens_to_f16(const ir::Kernel& kernel, const Op& op) {
-  if (op.kind != OpKind::Cast || kernel.dtype(op.result()) != DType::F16) return false;
-  return is_integer(kernel.dtype(op.operands[0])) && bit_width(kernel.dtype(op.operands[0])) <= 8;
+std::optional<Widening> widening_of(const ir::Kernel& kernel, const Op& op) {
+  if (op.results.size() != 1 || kernel.dtype(op.result()) != DType::F16) return std::nullopt;
+  const bool subtracts = op.kind == OpKind::Sub && passes::is_result_of(kernel, op.operands[1], OpKind::Const);
+  const double zero = subtracts ? Scalar{DType::F16, kernel.def(op.operands[1]).attrs.bits}.to_double() : 0;
+  const Op& cast = subtracts ? kernel.def(op.operands[0]) : op;
+  if (cast.kind != OpKind::Cast || !(zero >= 0 && zero <= 255) || zero != static_cast<int>(zero)) return std::nullopt;
+  const DType from = kernel.dtype(cast.operands[0]);
+  if (!is_integer(from) || bit_width(from) > 8) return std::nullopt;
+  return Widening{cast.operands[0], static_cast<int>(zero)};
 }
 
 std::optional<layout::Step> hardest_position(const passes::Facts& facts, ValueId test, const ir::Shape& shape,

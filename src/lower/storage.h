@@ -21,8 +21,13 @@ struct Storage {
 
 Storage plan_storage(const ir::Kernel& kernel, const passes::Schedule& schedule, const passes::Facts& facts);
 
-/// Whether the op casts 4- or 8-bit integers to f16, which is done for a whole array at once.
-bool widens_to_f16(const ir::Kernel& kernel, const ir::Op& op);
+/// A cast of 4- or 8-bit integers to f16, less a small whole number, which is done for a whole array at once.
+struct Widening {
+  ir::ValueId source;
+  int zero = 0;
+};
+
+std::optional<Widening> widening_of(const ir::Kernel& kernel, const ir::Op& op);
 
 /// For a test that changes steadily along each axis, the position in a block of `shape`, among those that `steps`
 /// reach, where it fails first. If it holds there, it holds in all of them.

@@ -10,7 +10,11 @@
 #include "layout/boxes.h"
 #include "passes/boxes.h"
 #include "passes/outboxes.h"
+<<<<<<< HEAD
 #include "passes/overlap_products.h"
+=======
+#include "passes/pipeline_loops.h"
+>>>>>>> 08ffcb5 (Tune the ring, the warps and misaligned loads to what was measured)
 #include "passes/producer.h"
 #include "passes/simplify.h"
 #include "passes/warpgroups.h"
@@ -251,7 +255,7 @@ class RoleAssigner {
 }  // namespace
 
 int default_stages(const ir::Kernel& kernel, const PassContext& context) {
-  if (!context.target.has_warpgroups()) return context.target.has_async_copy() ? 3 : 2;
+  if (!context.target.has_warpgroups()) return ring_stages(kernel, context);
   const Facts facts(kernel, context.assumptions);
   const Nesting nesting(kernel);
   std::map<OpId, int64_t> bytes;  // What a trip of each loop stages.

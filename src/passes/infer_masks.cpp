@@ -29,7 +29,8 @@ Scalar identity(Reduction reduction, DType dtype) {
 
 class MaskInference : public Rewriter {
  public:
-  MaskInference(const ir::Kernel& kernel, const PassContext& context) : Rewriter(kernel, context, false), sets_(out_) {}
+  MaskInference(const ir::Kernel& kernel, const PassContext& context)
+      : Rewriter(kernel, context, false), sets_(out_), users_(find_users(kernel)) {}
 
  private:
   /// What is known of an old value.
@@ -120,11 +121,22 @@ class MaskInference : public Rewriter {
     return value;
   }
 
+  /// For a load with no mask of its own that only `??` uses, the constant that it may as well fill with itself.
+  std::optional<Scalar> constant_filler(const Op& load) const {
+    if (load.kind != OpKind::Load || load.attrs.bits != 0 || users_[load.result()].size() != 1 ||
+        !conjuncts(old_, load.mask()).empty())
+      return std::nullopt;
+    const Op& user = old_[users_[load.result()][0]];
+    if (user.kind != OpKind::Fill || !is_result_of(old_, user.operands[1], OpKind::Const)) return std::nullopt;
+    return Scalar{old_.dtype(user.result()), old_.def(user.operands[1]).attrs.bits};
+  }
+
   void fill(const Op& op) {
     const Tests first = present(op.operands[0]);
     const ValueId filler = mapped(op.operands[1]);
-    define(op, filled(op.operands[0], first, filler), sets_.either(first, present(op.operands[1])),
-           is_zero(filler) ? first : Tests{});
+    const bool is_filled = constant_filler(old_.def(op.operands[0])).has_value();
+    define(op, is_filled ? mapped(op.operands[0]) : filled(op.operands[0], first, filler),
+           sets_.either(first, present(op.operands[1])), is_zero(filler) ? first : Tests{});
   }
 
   void where(const Op& op) {
@@ -270,6 +282,7 @@ class MaskInference : public Rewriter {
     for (size_t k = 1; k < op.first_index() && op.kind != OpKind::Load; ++k)
       done = sets_.both(done, present(op.operands[k]));
     operands[0] = sets_.mask(done);
+    if (const std::optional<Scalar> filler = constant_filler(op)) operands[1] = out_.constant(*filler);
     copy(op, operands);
     if (op.kind == OpKind::Atomic) lanes_[op.result()].present = done;
     if (op.kind != OpKind::Load) return;
@@ -343,6 +356,7 @@ class MaskInference : public Rewriter {
   }
 
   Presence sets_;
+  const IdMap<ValueId, std::vector<ir::OpId>> users_;
   IdMap<ValueId, Lanes> lanes_;
   std::map<ValueId, std::set<ValueId>> current_reads_;  ///< For each cell, the reads that still equal it.
 };

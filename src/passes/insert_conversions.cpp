@@ -164,7 +164,7 @@ class ConversionInserter {
   static layout::Steps staging_order(const ir::Type& type, const Layout& held, Side side,
                                      layout::ProductShape product) {
     const int summed = layout::summed_axis(type.shape, side);
-    const layout::Steps along = layout::axis_steps(type.shape, summed);
+    const layout::Steps along = summed_steps(type.shape, side, product);
     const layout::Steps across = layout::axis_steps(type.shape, 2 * type.rank() - 3 - summed);
     const layout::Steps batch = type.rank() == 3 ? layout::axis_steps(type.shape, 0) : layout::Steps{};
     const layout::Step fastest = layout::joined(held.registers, held.threads)[0];

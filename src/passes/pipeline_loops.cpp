@@ -20,6 +20,7 @@ using ir::OpKind;
 using ir::ValueId;
 
 constexpr int64_t max_slices = 8;
+constexpr int64_t max_stages = 6;
 const ir::Type index_type{DType::I64, {}};
 const ir::Type slot_type{DType::I32, {}};
 
@@ -157,7 +158,8 @@ class LoopPipeliner {
     const layout::Steps along = layout::axis_steps(kernel_.shape(load.result()), plan.axis);
     const int vector = 1 << vector_access(schedule_.frames[id], shared.order, shared.element_bytes).registers.size();
     return other.kind == OpKind::Const && other.attrs.bits == 0 && plan.aligned && !along.empty() &&
-           along[0] == shared.order[0] && vector <= plan.width && vector * shared.element_bytes >= 4;
+           along[0] == shared.order[0] && (along.size() == 1 || along[1] == shared.order[1]) && vector <= plan.width &&
+           vector * shared.element_bytes >= 4;
   }
 
   bool has_async() const {
@@ -355,7 +357,14 @@ class LoopPipeliner {
     builder_.location = kernel_[loop_].location;
     const ValueId index = slots_ == 1 ? number(0, slot_type) : builder_.value(OpKind::Read, {current_}, slot_type);
     const ValueId free = slot_after(index, lead(), "free_slot");
-    Clones clones = issue(later(counter_, number(lead(), index_type)), free);
+    Clones clones;
+    const auto load_ahead = [&] {
+      builder_.location = kernel_[loop_].location;
+      clones = issue(later(counter_, number(lead(), index_type)), free);
+    };
+    // A fetch cannot pass a copy to shared memory, so copies that came first would hold up the first slice.
+    const bool copies_later = sliced_ && has_async() && lead() > 1;
+    if (!copies_later) load_ahead();
     Clones carried = clone_trip(carriers_, later(counter_, number(1, index_type)));
     const auto advance = [&] {
       if (slots_ == 1) builder_.append(OpKind::Sync, {});
@@ -368,7 +377,12 @@ class LoopPipeliner {
     for (const OpId id : body_) {
       Op& op = kernel_[id];
       if (id == sliced_) {
-        multiply_in_slices(index, advance);
+        multiply_in_slices(
+            index,
+            [&] {
+              if (copies_later) load_ahead();
+            },
+            advance);
         continue;
       }
       if (op.kind == OpKind::Stage && stream_of(op.result()) != nullptr) {
@@ -386,8 +400,8 @@ class LoopPipeliner {
     return builder_.close().ops;
   }
 
-  template <class Advance>
-  void multiply_in_slices(ValueId index, const Advance& advance) {
+  template <class AfterFirst, class Advance>
+  void multiply_in_slices(ValueId index, const AfterFirst& after_first, const Advance& advance) {
     Op& dot = kernel_[sliced_];
     builder_.location = dot.location;
     std::vector<ValueId> operands = dot.operands;
@@ -401,6 +415,8 @@ class LoopPipeliner {
       give_layout(sum, schedule_.frames[sliced_]);
       schedule_.products[kernel_[sum].def] = layout::ProductShape(schedule_.products[sliced_]);
       operands = {next[0], next[1], sum};
+      if (slice == 1) after_first();
+      builder_.location = dot.location;
     }
     const ValueId next_index = advance();
     builder_.location = dot.location;
@@ -476,6 +492,23 @@ void pipeline_loops(ir::Kernel& kernel, PassContext& context) {
 
   kernel.body = Pipeliner(kernel, context, most).visit(kernel.body);
   remove_dead_code(kernel);
+}
+
+int ring_stages(const ir::Kernel& kernel, const PassContext& context) {
+  int64_t trip = 0;
+  bool may_copy = context.target.has_async_copy();
+  kernel.walk(kernel.body, [&](OpId, const Op& loop) {
+    if (loop.kind != OpKind::For) return;
+    int64_t bytes = 0;
+    for (const OpId id : loop.regions[0].ops) {
+      if (kernel[id].kind == OpKind::Stage) bytes += context.schedule.shared[kernel[id].result()].bytes();
+      may_copy = may_copy && context.schedule.products[id].run == 0;
+    }
+    trip = std::max(trip, bytes);
+  });
+  if (!may_copy || trip == 0) return 2;
+  const int64_t room = context.target.shared_bytes / (context.knobs.warps < 8 ? 2 : 1);
+  return static_cast<int>(std::clamp<int64_t>(room / trip, 3, max_stages));
 }
 
 }  // namespace tile::passes

@@ -15,4 +15,7 @@ namespace tile::passes {
 /// Needs: inserted conversions. Ensures: `knobs.stages` is what was used, or 0 if nothing was pipelined.
 void pipeline_loops(ir::Kernel& kernel, PassContext& context);
 
+/// The stages to try first, where there is no copy engine: as many as leave a multiprocessor eight warps.
+int ring_stages(const ir::Kernel& kernel, const PassContext& context);
+
 }  // namespace tile::passes

@@ -17,6 +17,7 @@ using ir::ValueId;
 using layout::ProductShape;
 
 constexpr int max_warps = 32;
+constexpr int64_t most_sums_a_thread = 192;
 
 struct Instruction {
   DType dtype;
@@ -90,14 +91,16 @@ bool chains_products(const ir::Kernel& kernel) {
   return chains;
 }
 
-int choose_warps(const ir::Kernel& kernel, const Schedule& schedule) {
+int choose_warps(const ir::Kernel& kernel, const Schedule& schedule, const Target& target) {
   int64_t largest = 1;
   int64_t product_warps = 0;
   int64_t accumulators = 0;
   bool combines = false;
+  int64_t loaded = 0;
   kernel.walk(kernel.body, [&](OpId id, const Op& op) {
     for (const ValueId value : op.operands) largest = std::max(largest, ir::lane_count(kernel.shape(value)));
     combines = combines || op.kind == OpKind::Reduce || op.kind == OpKind::Scan;
+    if (op.kind == OpKind::Load) loaded += ir::lane_count(kernel.shape(op.result()));
     if (op.kind != OpKind::Dot) return;
     const ir::Shape& shape = kernel.shape(op.result());
     const int64_t lanes = ir::lane_count(shape);
@@ -113,6 +116,11 @@ int choose_warps(const ir::Kernel& kernel, const Schedule& schedule) {
   // Otherwise a thread takes 8 lanes of a small block, and 32 of a large one. Each warp repeats a reduction's
   // exchanges, so there it takes 32 of a small one too.
   int64_t warps = std::max(std::min<int64_t>(largest / 256, combines ? 1 : 4), largest / 1024);
+  if (combines && warps == 4 && loaded >= 3 * largest) warps = 8;  // Or its registers would leave room for too few.
+  // With 32 rows, each fragment that a warp reads serves twice. Only asynchronous copies leave the registers for that.
+  if (schedule.chains_products && product_warps == 8 && accumulators <= most_sums_a_thread * 4 * layout::warp_size &&
+      target.has_async_copy() && !target.has_warpgroups())
+    return static_cast<int>(std::max<int64_t>(4, largest / 4096));
   if (product_warps > 0) {
     warps = std::max({product_warps, std::min<int64_t>((accumulators + 4095) / 4096, 8), largest / 4096});
   }
@@ -165,7 +173,8 @@ void plan(ir::Kernel& kernel, PassContext& context) {
   schedule.chains_products = chains_products(kernel);
   schedule.grid = choose_grid_order(kernel);
   if (has_group_products(kernel, schedule)) suit_large_cache(schedule.grid);
-  if (context.knobs.warps == 0) context.knobs.warps = fit_warpgroups(kernel, schedule, choose_warps(kernel, schedule));
+  if (context.knobs.warps == 0)
+    context.knobs.warps = fit_warpgroups(kernel, schedule, choose_warps(kernel, schedule, context.target));
 }
 
 }  // namespace tile::passes

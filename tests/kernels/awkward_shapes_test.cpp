@@ -58,7 +58,7 @@ TEST_CASE("a deep product is right when split, and with few rows") {
   add_product(trial.expected, a, b.values(), false);
   for (const char* arch : {"sm_86", "sm_90"}) {
     const SessionOptions options{.target = *find_target(arch), .narrowing = {{"BM", "128"}, {"BN", "128"}}};
-    CHECK(check_trials("samples/matmul.tile", {trial}, options) == 6);  // With the two for misaligned rows.
+    CHECK(check_trials("samples/matmul.tile", {trial}, options) == 7);  // With the three for misaligned rows.
   }
 }
 

@@ -6,7 +6,9 @@
 
 #include "driver/compile_kernel.h"
 #include "driver/parallel.h"
+#include "kernels/cubin.h"
 #include "support/testing.h"
+#include "tile/core/concat.h"
 
 using namespace tile;
 using namespace tile::testing;
@@ -18,6 +20,7 @@ struct Expectation {
   std::string arch;
   std::vector<std::string> instructions;  ///< Each must be in the PTX.
   int registers = 255;                    ///< The most that it may take.
+  double per_product = 0;  ///< If set, the most instructions for each HMMA in the first kernel's steady trip.
 };
 
 /// The kernels of a generated file that are the default candidate of an instance and size class, but for bf16's.
@@ -79,6 +82,11 @@ std::string build_and_inspect(const std::string& nvcc, const Expectation& expect
   for (const std::string& instruction : expected.instructions) {
     if (!contains(ptx, instruction)) return "no " + instruction;
   }
+  if (expected.per_product == 0) return "";
+  const StraightRun trip = steady_trip_of(read_text(file + "bin"), names[0]);
+  if (trip.matrix_loads == 0 || trip.instructions > expected.per_product * trip.products)
+    return concat("a trip has ", trip.instructions, " instructions, ", trip.products, " HMMA and ", trip.matrix_loads,
+                  " LDSM");
   return "";
 }
 
@@ -92,10 +100,18 @@ TEST_CASE("default candidates have the right instructions, and no warning or spi
   const std::vector<std::string> ampere = {"mma.sync.aligned.m16n8k16", "ldmatrix", "cp.async"};
   const std::vector<std::string> hopper = {"wgmma.mma_async", "cp.async.bulk.tensor", "setmaxnreg"};
   const std::vector<Expectation> all = {
-      {"attention", "sm_75", turing},  {"attention", "sm_86", ampere},     {"matmul", "sm_75", turing},
-      {"matmul", "sm_86", ampere},     {"add", "sm_75", vectors, 32},      {"add_raw", "sm_75", vectors, 32},
-      {"softmax", "sm_75", vectors},   {"attention", "sm_90", hopper},     {"matmul", "sm_90", hopper},
-      {"matmul_fp8", "sm_90", hopper}, {"matmul_gather", "sm_90", hopper},
+      {"attention", "sm_75", turing, 255, 4.5},
+      {"attention", "sm_86", ampere, 255, 7},
+      {"matmul", "sm_75", turing, 255, 1.7},
+      {"matmul", "sm_86", ampere, 255, 2.5},
+      {"matmul_w4", "sm_86", {"lop3", "ld.global.nc.v4"}, 128},
+      {"add", "sm_75", vectors, 32},
+      {"add_raw", "sm_75", vectors, 32},
+      {"softmax", "sm_75", vectors},
+      {"attention", "sm_90", hopper},
+      {"matmul", "sm_90", hopper},
+      {"matmul_fp8", "sm_90", hopper},
+      {"matmul_gather", "sm_90", hopper},
   };
   std::vector<std::string> flaws(all.size());
   parallel_for(all.size(), [&](size_t k) { flaws[k] = build_and_inspect(nvcc.value_or(""), all[k]); });

@@ -118,25 +118,29 @@ TILE_DEVICE u32 pack(float low, float high) {
   }
 }
 
-/// Casts 4- or 8-bit integers to f16 two at a time, with no conversion instruction. A number n below 1024, put in the
-/// mantissa of the f16 1024, makes 1024 + n. Flipping the sign bit first makes a signed number such an n.
-template <class S, int N>
+/// Casts 4- or 8-bit integers to f16 two at a time, with no conversion instruction, and subtracts Zero, which is from 0
+/// to 255. A number n below 1024, put in the mantissa of the f16 1024, makes 1024 + n. Flipping the sign bit first
+/// makes a signed number such an n.
+template <int Zero = 0, class S, int N>
 TILE_DEVICE void widen_to_f16(Packed<f16, N>& to, const Packed<S, N>& from) {
   static_assert(is_one_of<S, i4, u4, i8, u8> && N % Packed<S, N>::per_word == 0);
   constexpr int pairs = Packed<S, N>::per_word / 2;
   constexpr u32 signs = !is_signed<S> ? 0 : is_nibble<S> ? 0x88888888 : 0x80808080;
+  constexpr u32 bias = Zero + (is_signed<S> ? 1 << (bit_width<S> - 1) : 0);
+  // Both halves get a pair of nibbles. The high one keeps its value in place, in the mantissa of 64, which counts
+  // 16ths.
+  constexpr u32 high_bias = !is_nibble<S> ? 0x6400 + bias
+                            : bias < 64   ? 0x5400 + 16 * bias
+                            : bias < 192  ? 0x5800 + 8 * (bias - 64)
+                                          : 0x5c00 + 4 * (bias - 192);
   TILE_UNROLL
   for (int w = 0; w < N / 2; ++w) {
     const u32 word = from.words[w / pairs] ^ signs;
     const u32 pair = w % pairs;
-    if constexpr (is_nibble<S>) {
-      // Both halves get the pair's byte. The high one keeps its value in place, as 1024 + 16n, and is scaled by 1/16.
-      const u32 biased = ptx::mask_and_set(ptx::permute_bytes(word, 0, pair * 0x1111), 0x00f0000f, 0x64006400);
-      to.words[w] = ptx::fma_f16x2(biased, 0x2c003c00, is_signed<S> ? 0xd480e408 : 0xd400e400);
-    } else {
-      const u32 biased = ptx::permute_bytes(word, 0x64, 0x4140 + pair * 0x0202);
-      to.words[w] = ptx::sub_f16x2(biased, is_signed<S> ? 0x64806480 : 0x64006400);
-    }
+    const u32 biased = is_nibble<S>
+                           ? ptx::mask_and_set(ptx::permute_bytes(word, 0, pair * 0x1111), 0x00f0000f, 0x54006400)
+                           : ptx::permute_bytes(word, 0x64, 0x4140 + pair * 0x0202);
+    to.words[w] = ptx::sub_f16x2(biased, high_bias << 16 | (0x6400 + bias));
   }
 }
 

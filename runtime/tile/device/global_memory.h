@@ -42,9 +42,6 @@ TILE_DEVICE void store_global(ElementOf<Registers>* p, const Registers& register
   ptx::store_global<bytes_of<ElementOf<Registers>, V>, C>(p, get_chunk<V>(registers, at), line);
 }
 
-/// prefetch(p) asks L2 for the sector that holds `p`, which may be any address.
-using ptx::prefetch;
-
 /// Value number `index` of a run of 4-bit values.
 template <Cache C = Cache::Default, class T>
 TILE_DEVICE T load_nibble(const T* base, i64 index, Line line = TILE_CALLER) {
@@ -142,6 +139,27 @@ TILE_DEVICE void load_unaligned(Registers& registers, int at, const ElementOf<Re
     if (wanted && offset != 0) high = ptx::load_global<bytes, C>(first + bytes, 0, offset, line);
     set_chunk<V>(registers, at, detail::window<step>(low, high, offset));
   }
+}
+
+/// For a run of Length read-only elements whose order does not matter. Each vector is the aligned one that holds p[0].
+/// The run's first then starts too early, and takes the run's last elements in place of those that came before it.
+template <int V, int Length, class Registers>
+TILE_DEVICE void load_rotated(Registers& registers, int at, const ElementOf<Registers>* p, bool is_first,
+                              Line line = TILE_CALLER) {
+  constexpr int bytes = bytes_of<ElementOf<Registers>, V>;
+  const int offset = misalignment<bytes>(p);
+  const u8* aligned = reinterpret_cast<const u8*>(p) - offset;
+  Chunk<bytes> chunk = ptx::load_global<bytes, Cache::ReadOnly>(aligned, 0, bytes, line);
+  Chunk<bytes> last = {};
+  const int early = is_first ? offset : 0;
+  if (early != 0) last = ptx::load_global<bytes, Cache::ReadOnly>(aligned + Length * sizeof(*p), 0, early, line);
+  TILE_UNROLL
+  for (int w = 0; w < Chunk<bytes>::size; ++w) {
+    const int count = early - 4 * w;
+    const u32 replaced = count <= 0 ? 0 : count >= 4 ? ~0U : (1U << 8 * count) - 1;
+    chunk.words[w] = (chunk.words[w] & ~replaced) | (last.words[w] & replaced);
+  }
+  set_chunk<V>(registers, at, chunk);
 }
 
 /// As `store_global`, for a `p` that is aligned only to its element. It writes no byte outside the vector.

@@ -21,6 +21,7 @@ class ProductWriter : Draft {
     sums_ = is_float(operands_) ? F32 : I32;
     if (random.percent(25)) knob("warps", random.pick({2, 4, 4, 8, 8, 16}));
     if (random.percent(35)) knob("stages", random.between(1, 5));
+    if (Random aside = random; aside.between(0, 2) == 0) knob("split", aside.between(2, 5));
     if (!knobs_.empty()) result.annotations.push_back("@autotune(" + knobs_ + ")");
 
     m_ = tiled("m", random.pick({64, 64, 64, 64, 128, 128, 128, 128, 256, 16, 32, 96}));

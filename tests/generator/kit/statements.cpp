@@ -23,8 +23,9 @@ void Writer::write_heading() {
   std::vector<Text> knobs;
   if (random.percent(70)) knobs.push_back("warps = " + number(random.pick({1, 2, 4, 4, 8})));
   if (random.percent(35)) knobs.push_back("stages = " + number(random.between(1, 4)));
-  if (!knobs.empty())
-    result.annotations.push_back(join({"@autotune(", knobs[0], knobs.size() > 1 ? ", " + knobs[1] : "", ")"}));
+  if (Random aside = random; aside.between(0, 2) == 0) knobs.push_back("split = " + number(aside.between(2, 5)));
+  for (size_t k = 1; k < knobs.size(); ++k) knobs[0] += ", " + knobs[k];
+  if (!knobs.empty()) result.annotations.push_back("@autotune(" + knobs[0] + ")");
   if (random.percent(10)) result.annotations.emplace_back("@precise");
   if (random.percent(15)) {
     const int64_t bound = random.pick({20, 64, 100, 256, 400});

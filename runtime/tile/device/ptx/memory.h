@@ -55,8 +55,6 @@ TILE_DEVICE Chunk<Bytes> load_global(const void* p, int /*used_from*/, int /*use
   return chunk;
 }
 
-TILE_DEVICE void prefetch(const void* p) { asm volatile("prefetch.global.L2 [%0];" ::"l"(p)); }
-
 template <int Bytes, Cache C>
 TILE_DEVICE void store_global(void* p, const Chunk<Bytes>& chunk, Line) {
   if constexpr (C == Cache::Streaming) {

@@ -12,9 +12,6 @@ Chunk<Bytes> load_global(const void* p, int used_from, int used_to, Line line) {
   return chunk;
 }
 
-/// Only a hint, and any address will do.
-inline void prefetch(const void* /*p*/) {}
-
 template <int Bytes, Cache C>
 void store_global(void* p, const Chunk<Bytes>& chunk, Line line) {
   emulator::services().store_global(p, chunk.words, Bytes, line);
