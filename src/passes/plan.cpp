@@ -17,7 +17,7 @@ using ir::ValueId;
 using layout::ProductShape;
 
 constexpr int max_warps = 32;
-constexpr int64_t most_sums_a_thread = 192;
+constexpr int64_t most_sums_a_thread = 160;  // With more, ptxas spills.
 
 struct Instruction {
   DType dtype;

@@ -135,3 +135,14 @@ TEST_CASE("a loop's two reductions cost one barrier each") {
   };
   CHECK(barriers(3 * 4096) == barriers(2 * 4096) + 2);
 }
+
+TEST_CASE("a misaligned tile that is only reduced is loaded once, and every element counts") {
+  constexpr int64_t rows = 9;
+  constexpr int64_t length = 2 * 256 + 3;
+  const HostTensor x = small_numbers(DType::F16, {rows, length}, -50, 100, 1).placed(Placement::Dense);
+  Trial trial{"odd rows", {x, HostTensor(DType::F32, {rows, 3})}, 1, std::vector<double>(rows * 3)};
+  for (int64_t i = 0; i < x.size(); ++i) trial.expected[i / length * 3 + i % length / 256] += x.get(i).to_double();
+  CHECK(check_trials("tests/kernels/tile_sums.tile", {trial}, {}) == 2);
+  const emulator::Traffic loads = counters_of("tests/kernels/tile_sums.tile", "sm_75", trial.values).global_loads;
+  CHECK(loads.bytes < x.size() * 2 * 3 / 2);  // Realigning each vector reads nearly all of them twice.
+}

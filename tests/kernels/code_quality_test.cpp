@@ -112,7 +112,7 @@ TEST_CASE("a matmul of misaligned rows copies its operands, and then loads whole
 
 TEST_CASE("the emulator fails generated code that has lost a barrier or a mask") {
   CHECK(run_edited("matmul", matrices(128, 128, 64), "dev::barrier();", "dev::barrier();").ok());
-  CHECK_CONTAINS(run_edited("matmul", matrices(127, 128, 64), "dev::barrier();\n      slot", "slot").message(), "race");
+  CHECK_CONTAINS(run_edited("matmul", matrices(128, 128, 64), "dev::barrier();\n    slot", "slot").message(), "race");
   CHECK_CONTAINS(run_edited("softmax", tensors(DType::F16, {{2, 4096}, {2, 4096}}), "dev::barrier();", "").message(),
                  "race");
 
