@@ -10,11 +10,8 @@
 #include "layout/boxes.h"
 #include "passes/boxes.h"
 #include "passes/outboxes.h"
-<<<<<<< HEAD
 #include "passes/overlap_products.h"
-=======
 #include "passes/pipeline_loops.h"
->>>>>>> 08ffcb5 (Tune the ring, the warps and misaligned loads to what was measured)
 #include "passes/producer.h"
 #include "passes/simplify.h"
 #include "passes/warpgroups.h"
