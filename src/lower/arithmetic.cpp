@@ -111,6 +111,8 @@ Code lane_code(OpKind kind, std::vector<Code> operands, bool precise) {
   if (is_plain) return with_operator(kind, operands);
   if (kind == OpKind::Shl || kind == OpKind::Shr) operands[1] = as(operands[1], DType::I64);
   const bool is_fast = dtype == DType::F32 && !precise && has_fast_form(kind);
+  if (is_fast && kind == OpKind::Div && operands[0].text() == literal(Scalar::from_int(dtype, 1)).text())
+    return primitive("fast::reciprocal", dtype, {operands[1]});
   return primitive((is_fast ? "fast::" : "") + std::string(info(kind).name), dtype, std::move(operands));
 }
 

@@ -108,7 +108,8 @@ std::vector<Expected> expected_math(double x, double y) {
                                {"fast::sin", std::sin(x), small ? 1e-6 : 0, small ? 0 : 1e-6},
                                {"fast::cos", std::cos(x), 0, 1e-6},
                                {"fast::tanh", std::tanh(x), 4e-6},
-                               {"fast::erf", std::erf(x), 4e-6, FLT_TRUE_MIN}};
+                               {"fast::erf", std::erf(x), 4e-6, FLT_TRUE_MIN},
+                               {"fast::reciprocal", 1 / x, 3e-7, FLT_MIN}};
   for (const double relative : {4.0 * FLT_EPSILON, 1.0 * FLT_EPSILON}) {  // As float, then as double rounded to float.
     const std::pair<const char*, double> accurate[] = {
         {"exp", std::exp(x)},   {"exp2", std::exp2(x)},   {"expm1", std::expm1(x)}, {"log", std::log(x)},

@@ -74,7 +74,8 @@ TILE_DEVICE float div(float a, float b) {
   return mul(a, mul(ptx::approximate_reciprocal(mul(b, scale)), scale));
 }
 
-/// Within 3e-7.
+/// Within 3e-7. A reciprocal that would be subnormal is zero.
+TILE_DEVICE float reciprocal(float x) { return ptx::approximate_reciprocal(x); }
 TILE_DEVICE float sqrt(float x) { return ptx::approximate_sqrt(x); }
 TILE_DEVICE float rsqrt(float x) { return ptx::approximate_rsqrt(x); }
 TILE_DEVICE float exp2(float x) { return ptx::approximate_exp2(x); }
