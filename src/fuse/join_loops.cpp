@@ -100,15 +100,16 @@ class LoopJoiner {
 
 }  // namespace
 
-bool is_crowded(const ir::Kernel& kernel) {
-  constexpr int64_t half_of_the_registers = int64_t{32768} * 32;  // A multiprocessor's, in bits.
+bool is_crowded(const ir::Kernel& kernel, int warps) {
+  // Half of what a thread may have. Eight warps then take half of a multiprocessor's.
+  const int64_t registers = int64_t{128} * 32 * (warps == 0 ? 8 : std::min(warps, 8));
   int64_t bits = 0;
   for (const ir::OpId id : kernel.body.ops) {
     const ir::Op& op = kernel[id];
     if (op.kind == OpKind::Var)
       bits += ir::lane_count(kernel.shape(op.result())) * bit_width(kernel.dtype(op.result()));
   }
-  return bits > half_of_the_registers;
+  return bits > registers * 32;
 }
 
 void join_loops(const Space& space, ir::Kernel& kernel) {

@@ -10,8 +10,8 @@
 
 namespace tile::fuse {
 
-/// Whether its variables would spill if they were all live at once.
-bool is_crowded(const ir::Kernel& kernel);
+/// Whether its variables would spill if they were all live at once. 0 leaves the warps to the compiler.
+bool is_crowded(const ir::Kernel& kernel, int warps = 0);
 
 /// Joins only outermost loops that do nothing but read memory and assign to variables of their own, and none in a
 /// kernel that is crowded.

@@ -136,7 +136,7 @@ class Merger {
   static void drop_crowded(Stage& stage) {
     Stage roomy;
     std::copy_if(stage.variants.begin(), stage.variants.end(), std::back_inserter(roomy.variants),
-                 [](const Variant& variant) { return !is_crowded(variant.kernel); });
+                 [](const Variant& variant) { return !is_crowded(variant.kernel, variant.candidate.knobs.warps); });
     if (serves_all(roomy, stage)) stage.variants = std::move(roomy.variants);
   }
 
