@@ -19,29 +19,37 @@ class ProductWriter : Draft {
     result.aligned = random.percent(90);
     operands_ = random.percent(60) ? F16 : random.pick({BF16, BF16, F32, I8, I8, U8, F8E4M3, F8E5M2});
     sums_ = is_float(operands_) ? F32 : I32;
-    if (random.percent(25)) knob("warps", random.pick({2, 4, 4, 8, 8, 16}));
+    is_plain_ = random.percent(35);
+    if (is_plain_ && random.percent(70)) {
+      knob("warps", 4);
+    } else if (random.percent(25)) {
+      knob("warps", random.pick({2, 4, 4, 8, 8, 16}));
+    }
     if (random.percent(35)) knob("stages", random.between(1, 5));
     if (Random aside = random; aside.between(0, 2) == 0) knob("split", aside.between(2, 5));
     if (!knobs_.empty()) result.annotations.push_back("@autotune(" + knobs_ + ")");
 
-    m_ = tiled("m", random.pick({64, 64, 64, 64, 128, 128, 128, 128, 256, 16, 32, 96}));
-    n_ = tiled("n", std::min<int64_t>(random.pick({8, 16, 32, 32, 48, 64, 64, 128, 256}), 16384 / m_.extent.size));
+    m_ = tiled("m", random.pick({64, 64, 64, 64, 128, 128, 128, 128, 256, 16, 32, 96}), is_plain_ ? 5 : 2);
+    n_ = tiled("n", std::min<int64_t>(random.pick({8, 16, 32, 32, 48, 64, 64, 128, 256}), 16384 / m_.extent.size),
+               is_plain_ ? 3 : 2);
     if (random.percent(30)) batch_ = {"i", {0}, dimension(random.between(1, 3))};
-    const bool loops_over_columns = random.percent(12);
+    const bool loops_over_columns = hinders(12);
     line(join({"grid ", is_batched() ? "i in 0.." + batch_.size.text + ", " : "", head(m_),
                loops_over_columns ? "" : ", " + head(n_), ";"}));
-    if (random.percent(10)) line("if " + condition("m") + " { return; }");
+    if (hinders(10)) line("if " + condition("m") + " { return; }");
     loops_over_columns ? block("for " + head(n_), [&] { tile(); }) : tile();
     return std::move(result);
   }
 
  private:
+  /// For what would keep a loop from the fastest schedules, which a plain kernel is to reach.
+  bool hinders(int chance) { return random.percent(is_plain_ ? chance / 6 : chance); }
   bool is_batched() const { return !batch_.text.empty(); }
   void knob(const Text& name, int64_t value) {
     knobs_ += join({knobs_.empty() ? "" : ", ", name, " = ", number(value)});
   }
 
-  Index tiled(const Text& name, int64_t size, int64_t most_tiles = 2) {
+  Index tiled(const Text& name, int64_t size, int64_t most_tiles) {
     const int64_t whole_tiles = random.between(1, most_tiles) * size;
     const int64_t extent = whole_tiles - (random.percent(35) ? 0 : random.between(0, size - 1));
     return {name, {size}, dimension(random.percent(4) && name != "m" ? 0 : extent)};
@@ -82,15 +90,15 @@ class ProductWriter : Draft {
     const bool is_named = rows.text != ":" && columns.text != ":";
     if (random.percent(10) && moved.text != ":") moved.text += random.pick({" + 16", " - 16", " + 3", " - 1"});
     if (random.percent(6) && moved.text != ":") moved.size = dimension(moved.size.value + random.between(0, 40));
-    if (random.percent(7) && is_named) {
+    if (hinders(7) && is_named) {
       rows = {join({"(", parameter({.dtype = I32, .shape = {rows.size}}), "[", rows.text, "] + 3)"}), rows.extent,
               dimension(7)};
     }
-    const bool is_cast = random.percent(6);
+    const bool is_cast = hinders(6);
     Text text = access({.dtype = is_cast ? I8 : operands_, .strided = random.percent(8)}, {rows, columns});
     if (is_cast) text = join({"(abs(", text, ") as ", spell(operands_), ")"});
-    if (random.percent(5) && is_named) text = join({"only(", text, ", ", triangle, ")"});
-    if (random.percent(5) && bit_width(operands_) > 8) text = "abs(" + text + ")";
+    if (hinders(5) && is_named) text = join({"only(", text, ", ", triangle, ")"});
+    if (hinders(5) && bit_width(operands_) > 8) text = "abs(" + text + ")";
     return is_transposed ? "trans(" + text + ")" : text;
   }
 
@@ -113,10 +121,10 @@ class ProductWriter : Draft {
     if (random.percent(15) && m_.extent.size * n_.extent.size <= 8192) sums.push_back(zeros());
     for (int loops = random.pick({1, 1, 1, 2}); loops > 0; --loops) {
       const auto write = [&] { product_loop(sums); };
-      if (random.percent(8)) {
+      if (hinders(8)) {
         block("if " + condition("m"), write);
       } else {
-        random.percent(8) ? block("for " + fresh("r") + " in 0..2", write) : write();
+        hinders(8) ? block("for " + fresh("r") + " in 0..2", write) : write();
       }
     }
     for (const Text& each : sums) finish(each);
@@ -135,7 +143,7 @@ class ProductWriter : Draft {
     const int64_t depth = random.pick({16, 32, 32, 64, 64, 48, 128});
     const Index k = tiled(fresh("k"), operands_ == F32 ? std::min<int64_t>(depth, 32) : depth, 5);
     const Index inner = whole(random.pick({16, 32, 64}));
-    const bool chains = random.percent(35);
+    const bool chains = hinders(35);
     const Text queries = !chains ? "" : named(operand(m_, inner));
     const Text top = chains && random.percent(50) ? var(join({"zeros([m, 1], ", spell(sums_), ")"})) : "";
     const Text loop = join({"for ", k.text, " in tiles(", range(k), ", ", number(k.extent.size),
@@ -146,7 +154,7 @@ class ProductWriter : Draft {
       maybe_jump(k);
       for (const Text& each : sums) {
         const auto write = [&] { update(each, dot(left, operand(k, n_)), k, top); };
-        random.percent(6) ? block("if " + condition(k.text), write) : write();
+        hinders(6) ? block("if " + condition(k.text), write) : write();
       }
       maybe_jump(k);
     });
@@ -154,7 +162,7 @@ class ProductWriter : Draft {
   }
 
   void maybe_jump(const Index& k) {
-    if (random.percent(4)) line(join({"if ", condition(k.text), random.pick({" { continue; }", " { break; }"})}));
+    if (hinders(4)) line(join({"if ", condition(k.text), random.pick({" { continue; }", " { break; }"})}));
   }
 
   /// A left operand that comes from another product, as attention's does.
@@ -168,17 +176,17 @@ class ProductWriter : Draft {
   }
 
   void update(const Text& sums, const Text& product, const Index& k, const Text& top) {
-    if (random.percent(top.empty() ? 12 : 70)) {
+    if (hinders(top.empty() ? 12 : 70)) {
       const Text scale = top.empty() ? access({.dtype = sums_}, {m_}) + "[:, none]" : top + " - 40";
       line(join({sums, " = ", sums, " * clamp(", scale, ", -1, 1) + ", product, ";"}));
     } else if (random.percent(10)) {
       const Text right = operand(k, n_);
       line(join({sums, " += ", product, " + ", dot(operand(m_, k), right), ";"}));
     } else {
-      line(random.percent(6) ? join({sums, " = maximum(", sums, ", ", product, ");"})
-                             : join({sums, random.percent(6) ? " -= " : " += ", product, ";"}));
+      line(hinders(6) ? join({sums, " = maximum(", sums, ", ", product, ");"})
+                      : join({sums, random.percent(6) ? " -= " : " += ", product, ";"}));
     }
-    if (random.percent(4)) line(join({access({.dtype = sums_, .is_mut = true}, {m_, n_}), " = ", sums, ";"}));
+    if (hinders(4)) line(join({access({.dtype = sums_, .is_mut = true}, {m_, n_}), " = ", sums, ";"}));
   }
 
   void finish(Text value) {
@@ -186,7 +194,7 @@ class ProductWriter : Draft {
     if (random.percent(12)) value = named(join({value, " + ", access({.dtype = sums_}, {m_, n_})}));
     if (random.percent(10))
       value = named(join({value, " - max(", value, ", axis = ", number(random.between(0, 1)), ", keepdims = true)"}));
-    if (random.percent(10) && n_.extent.size <= 64) {
+    if (hinders(10) && n_.extent.size <= 64) {
       value = named(dot(narrowed(value), operand(n_, n_)));
     }
     const DType stored = random.percent(40) ? sums_
@@ -210,6 +218,7 @@ class ProductWriter : Draft {
 
   DType operands_ = F16;
   DType sums_ = F32;
+  bool is_plain_ = false;  ///< It also has many programs, so that a persistent thread block takes several.
   Text knobs_;
   Index batch_;
   Index m_;
