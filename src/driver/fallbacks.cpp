@@ -42,15 +42,17 @@ void add_transposed(const ir::Kernel& kernel, const Sources& sources, KernelOpti
   }
 }
 
-void add_skewed(const ir::Kernel& kernel, const Sources& sources, const KernelOptions& options,
-                std::vector<Fallback>& all) {
-  const std::optional<passes::SkewedRows> skewed = passes::skew_rows(kernel);
-  Diagnostic misfit;
-  std::optional<CompiledKernel> compiled =
-      skewed ? compile_kernel(skewed->kernel, sources, options, misfit) : std::nullopt;
-  if (!skewed || !compiled) return;
-  compiled->call.guards.insert(compiled->call.guards.end(), skewed->guards.begin(), skewed->guards.end());
-  all.push_back({"skewed", {}, {std::move(*compiled)}});
+void add_skewed(const ir::Kernel& kernel, const Sources& sources, KernelOptions options, std::vector<Fallback>& all) {
+  for (const bool lengthens : {false, true}) {
+    const std::optional<passes::SkewedRows> skewed = passes::skew_rows(kernel, lengthens);
+    if (!skewed) return;
+    Diagnostic misfit;
+    std::optional<CompiledKernel> compiled = compile_kernel(skewed->kernel, sources, options, misfit);
+    if (!compiled) return;
+    options.knobs.warps = compiled->knobs.warps;  // One more vector is no reason for twice as many.
+    compiled->call.guards.insert(compiled->call.guards.end(), skewed->guards.begin(), skewed->guards.end());
+    all.push_back({lengthens ? "skewed and lengthened" : "skewed", {}, {std::move(*compiled)}});
+  }
 }
 
 /// What the general variant does, but with 32-bit indices, which halves the instructions spent on addresses and masks.

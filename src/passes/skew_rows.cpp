@@ -2,10 +2,12 @@
 #include "passes/skew_rows.h"
 
 #include <algorithm>
+#include <bit>
 #include <set>
 
 #include "ir/builder.h"
 #include "passes/facts.h"
+#include "passes/thin_axis.h"
 
 namespace tile::passes {
 namespace {
@@ -16,6 +18,8 @@ using ir::OpKind;
 using ir::ValueId;
 
 constexpr int aligned_bytes = 16;
+constexpr int64_t shortest_lengthened = 512;
+constexpr int64_t longest_lengthened = 16384;
 
 /// Whether the op could tell where in its block a lane lies.
 bool sees_positions(const Op& op) {
@@ -27,7 +31,8 @@ bool sees_positions(const Op& op) {
 
 class RowSkewer {
  public:
-  explicit RowSkewer(const ir::Kernel& kernel) : result_{kernel, {}}, kernel_(result_.kernel), builder_(kernel_) {}
+  RowSkewer(const ir::Kernel& kernel, bool lengthens)
+      : result_{kernel, {}}, kernel_(result_.kernel), builder_(kernel_), lengthens_(lengthens) {}
 
   std::optional<SkewedRows> run() {
     bool is_blind = true;
@@ -40,6 +45,7 @@ class RowSkewer {
     std::stable_partition(rows_.begin(), rows_.end(), [&](OpId id) { return kernel_[id].kind == OpKind::Store; });
     for (const OpId leader : is_blind ? rows_ : std::vector<OpId>()) {
       if (const std::optional<size_t> place = place_for_skew(kernel_[leader])) {
+        if (lengthens_ && !lengthen(kernel_[leader])) break;
         skew(Op(kernel_[leader]), *place);
         return std::move(result_);
       }
@@ -73,6 +79,19 @@ class RowSkewer {
       if (names_it) return wanted.empty() ? std::optional(place) : std::nullopt;
       for (const ValueId result : kernel_[kernel_.body.ops[place]].results) wanted.erase(result);
     }
+  }
+
+  /// Only where lengths just short of the block's are common, and one more vector fits in each thread's registers.
+  bool lengthen(const Op& leader) {
+    const int64_t extent = kernel_.shape(leader.indices().back())[0];
+    if (!std::has_single_bit(static_cast<uint64_t>(extent)) || extent < shortest_lengthened ||
+        extent > longest_lengthened)
+      return false;
+    kernel_.walk(kernel_.body, [&](OpId, const Op& op) {
+      if (is_whole(op) && dimension_of(op) == dimension_of(tile_of(leader)))
+        resize_axis(kernel_, op.result(), 0, extent + aligned_bytes);
+    });
+    return true;
   }
 
   bool lies_alike(const Op& access, const Op& leader) const {
@@ -150,7 +169,9 @@ class RowSkewer {
     }
     const int dimension = dimension_of(tile_of(leader));
     const int64_t longest = kernel_.shape(leader.indices().back())[0] - (width - 1);
-    result_.guards.push_back(Expr::apply(ExprOp::Le, {Expr::leaf(ExprOp::Dim, dimension), longest}));
+    const Expr length = Expr::leaf(ExprOp::Dim, dimension);
+    result_.guards.push_back(lengthens_ ? Expr::apply(ExprOp::Gt, {length, longest - aligned_bytes})
+                                        : Expr::apply(ExprOp::Le, {length, longest}));
 
     const std::vector<OpId> ops = kernel_.body.ops;
     kernel_.body.ops.resize(place);
@@ -161,11 +182,14 @@ class RowSkewer {
   SkewedRows result_;
   ir::Kernel& kernel_;
   ir::Builder builder_;
+  bool lengthens_;
   std::vector<OpId> rows_;  ///< The accesses that take one whole row.
 };
 
 }  // namespace
 
-std::optional<SkewedRows> skew_rows(const ir::Kernel& kernel) { return RowSkewer(kernel).run(); }
+std::optional<SkewedRows> skew_rows(const ir::Kernel& kernel, bool lengthens) {
+  return RowSkewer(kernel, lengthens).run();
+}
 
 }  // namespace tile::passes

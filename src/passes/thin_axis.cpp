@@ -22,7 +22,7 @@ using ir::ValueId;
 class TiedAxes {
  public:
   TiedAxes(const ir::Kernel& kernel, ValueId block, int axis)
-      : kernel_(kernel), parents_(kernel.values.size() * most_axes + 1) {
+      : kernel_(kernel), parents_(kernel.values.size() * most_axes) {
     std::iota(parents_.begin(), parents_.end(), 0);
     kernel.walk(kernel.body, [&](OpId, const Op& op) { tie(op); });
     root_ = find(node(block, axis));
@@ -38,7 +38,7 @@ class TiedAxes {
 
   /// Whether no op mixes the lanes, no block has the axis twice, and each effect belongs to one lane.
   bool are_independent() {
-    bool independent = root_ != find(mixed());
+    bool independent = std::none_of(mixed_.begin(), mixed_.end(), [&](size_t at) { return find(at) == root_; });
     std::map<int, std::vector<OpId>> accesses;
     kernel_.walk(kernel_.body, [&](OpId id, const Op& op) {
       for (const ValueId result : op.results) {
@@ -69,8 +69,10 @@ class TiedAxes {
   /// Gives every tied axis this extent, in the kernel that this was made from.
   void resize(ir::Kernel& kernel, int64_t lanes) {
     for (int index = 0; index < static_cast<int>(parents_.size() / most_axes); ++index) {
-      const int axis = axis_of(ValueId{index});
-      if (axis >= 0) kernel[ValueId{index}].type.shape[axis] = lanes;
+      ir::Shape& shape = kernel[ValueId{index}].type.shape;
+      for (int axis = 0; axis < std::ssize(shape); ++axis) {
+        if (find(node(ValueId{index}, axis)) == root_) shape[axis] = lanes;
+      }
     }
   }
 
@@ -78,7 +80,6 @@ class TiedAxes {
   static constexpr size_t most_axes = 4;
 
   static size_t node(ValueId value, int64_t axis) { return value.index * most_axes + axis; }
-  size_t mixed() const { return parents_.size() - 1; }  ///< Stands for every axis whose lanes meet.
 
   size_t find(size_t at) {
     while (parents_[at] != at) at = parents_[at] = parents_[parents_[at]];
@@ -109,8 +110,10 @@ class TiedAxes {
   void tie_product(const Op& op) {
     const int rank = kernel_.type(op.result()).rank();
     for (int side = 0; side < 2; ++side) {
-      for (int axis = 0; axis < rank; ++axis)
-        join(node(op.operands[side], axis), axis == rank - 1 - side ? mixed() : node(op.result(), axis));
+      mixed_.push_back(node(op.operands[side], rank - 1 - side));
+      for (int axis = 0; axis < rank; ++axis) {
+        if (axis != rank - 1 - side) join(node(op.operands[side], axis), node(op.result(), axis));
+      }
     }
   }
 
@@ -134,7 +137,7 @@ class TiedAxes {
       return;
     }
     for (int axis = 0; axis < static_cast<int>(most_axes); ++axis) {
-      std::optional<size_t> first = mixes(op, axis) ? std::optional(mixed()) : std::nullopt;
+      std::optional<size_t> first;
       for (const std::vector<ValueId>* values : {&op.operands, &op.results}) {
         for (const ValueId value : *values) {
           if (axis >= kernel_.type(value).rank() || kernel_.shape(value)[axis] == 1) continue;
@@ -142,6 +145,7 @@ class TiedAxes {
           first = node(value, axis);
         }
       }
+      if (first && mixes(op, axis)) mixed_.push_back(*first);
     }
   }
 
@@ -157,6 +161,7 @@ class TiedAxes {
 
   const ir::Kernel& kernel_;
   std::vector<size_t> parents_;
+  std::vector<size_t> mixed_;  ///< Axes whose lanes meet.
   size_t root_ = 0;
 };
 
@@ -198,6 +203,10 @@ std::optional<ir::Kernel> deal_lanes(ir::Kernel kernel, ValueId block, int axis,
   shift_leaves(builder, ops, tied, builder.value(OpKind::Mul, {part, number(lanes)}, {}));
   kernel.grid.emplace_back(parts);
   return kernel;
+}
+
+void resize_axis(ir::Kernel& kernel, ValueId block, int axis, int64_t lanes) {
+  TiedAxes(kernel, block, axis).resize(kernel, lanes);
 }
 
 std::optional<FewRows> keep_few_rows(const ir::Kernel& kernel, int64_t rows) {

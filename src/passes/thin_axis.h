@@ -12,6 +12,9 @@ namespace tile::passes {
 ///   %m = tile %start, %M : i64[128]   =>   %m = tile (%start + 4 * program_id), %M : i64[4]
 std::optional<ir::Kernel> deal_lanes(ir::Kernel kernel, ir::ValueId block, int axis, int64_t lanes);
 
+/// Gives an axis of `block`, and every axis that ops tie to it, another extent. The caller knows that to be harmless.
+void resize_axis(ir::Kernel& kernel, ir::ValueId block, int axis, int64_t lanes);
+
 struct FewRows {
   ir::Kernel kernel;
   Expr guard;  ///< That the lanes which were dropped are absent.

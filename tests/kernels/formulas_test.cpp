@@ -149,7 +149,7 @@ TEST_CASE("softmax") {
   std::vector<Trial> trials;
   using Sizes = std::array<int64_t, 2>;
   for (const auto& [m, n] :
-       {Sizes{0, 5}, {3, 0}, {1, 1}, {127, 127}, {781, 3}, {3, 781}, {2, 768}, {2, 4096}, {1, 32768}}) {
+       {Sizes{0, 5}, {3, 0}, {1, 1}, {127, 127}, {781, 3}, {3, 781}, {9, 1023}, {2, 768}, {2, 4096}, {1, 32768}}) {
     for (const Placement placement : placements) {
       const HostTensor x = random_tensor(DType::F16, {m, n}, placement, 1);
       // Below 2^-14 an f16 loses bits. The fast exponential and division add a few parts in 2^22.
