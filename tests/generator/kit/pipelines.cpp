@@ -170,6 +170,10 @@ class PipelineWriter {
     }
     walk.column_block = !walk.row_block || style != 2;
     const std::string columns = concat("c in ", walk.column_block ? tiles(shape[1]) : "0.." + shape[1].text);
+    if (style == 5) {
+      callee.add(concat("grid ", rows, ", p in 0..cdiv(", shape[1].text, ", 16);\n  let c = p * 16 + arange(16);"));
+      return walk;
+    }
     walk.closing = style == 3 ? "}" : "";
     callee.add(style == 3   ? concat("grid ", rows, ";\n  for ", columns, " {")
                : style == 4 ? concat("grid ", columns, ", ", rows, ";")
@@ -267,15 +271,22 @@ class PipelineWriter {
     const bool loops = random_.percent(20);
     const std::string x = callee.take(first);
     const std::string columns = concat("for c in tiles(", first.shape[1].text, ", 16) ");
+    const bool in_one_block = !loops && first.shape[1].value <= 64 && random_.percent(25);
+    const std::string row = loops || in_one_block ? "[r, c]" : "[r, :]";
     const std::string along = is_block ? ", axis = 1)" : ")";
     callee.add(concat("grid r in ", is_block ? tiles(first.shape[0]) : "0.." + first.shape[0].text, ";"));
     if (loops) {
       callee.add(concat("var sums = zeros(", is_block ? "[r, 16]" : "[16]", ", f32);"));
       callee.add(concat(columns, "{ sums += ", x, "[r, c] as f32; }\n  let s = sum(sums", along, ";"));
     } else {
-      bound(callee, first.shape[1]);
+      if (in_one_block) {
+        callee.annotations.push_back(concat("@require(", first.shape[1].text, " <= 64)"));
+        callee.add("let c = arange(64);");
+      } else {
+        bound(callee, first.shape[1]);
+      }
       const char* fold = random_.pick({"sum(", "max(", "min(", "count("});
-      callee.add(concat("let s = (", fold, x, "[r, :] as f32", along, " ?? 0) as f32;"));
+      callee.add(concat("let s = (", fold, x, row, " as f32", along, " ?? 0) as f32;"));
     }
     const int64_t outputs = random_.between(0, 3);
     if (outputs < 2) {
@@ -283,11 +294,11 @@ class PipelineWriter {
       callee.add(concat(callee.take(out, true), "[r] = s as ", name_of(out.dtype), ";"));
     }
     if (outputs > 0) {
-      std::string value = concat(x, loops ? "[r, c]" : "[r, :]", " as f32");
+      std::string value = concat(x, row, " as f32");
       if (!loops && random_.percent(25)) value = concat("cumsum(", value, along);
-      if (random_.percent(25)) value += concat(" + ", callee.take(source(first.shape)), loops ? "[r, c]" : "[r, :]");
+      if (random_.percent(25)) value += concat(" + ", callee.take(source(first.shape)), row);
       latest_ = target(first.shape, callee);
-      const std::string store = concat(callee.take(latest_, true), loops ? "[r, c]" : "[r, :]", " = (", value, " - s",
+      const std::string store = concat(callee.take(latest_, true), row, " = (", value, " - s",
                                        is_block ? "[:, none]" : "", ") as ", name_of(latest_.dtype), ";");
       callee.add(loops ? concat(columns, "{ ", store, " }") : store);
     }
