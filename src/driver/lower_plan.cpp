@@ -81,12 +81,18 @@ class Lowering {
                         [](const auto& p, const auto& q) { return same(p.condition, q.condition); });
     };
     std::vector<Peers> groups;
+    std::map<std::pair<int, int>, std::vector<size_t>> by_class;
     for (int candidate = 0; candidate < static_cast<int>(outline_.candidates.size()); ++candidate) {
       if (options_.candidates && !options_.candidates->contains(candidate)) continue;
-      const auto peers = std::find_if(groups.begin(), groups.end(), [&](const Peers& group) {
-        return class_of(group.front()) == class_of(candidate) && same_requirements(group.front(), candidate);
-      });
-      (peers == groups.end() ? groups.emplace_back() : *peers).push_back(candidate);
+      std::vector<size_t>& near = by_class[class_of(candidate)];
+      const auto peers = std::find_if(
+          near.begin(), near.end(), [&](size_t group) { return same_requirements(groups[group].front(), candidate); });
+      if (peers != near.end()) {
+        groups[*peers].push_back(candidate);
+      } else {
+        near.push_back(groups.size());
+        groups.push_back({candidate});
+      }
     }
     return groups;
   }

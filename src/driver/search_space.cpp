@@ -105,11 +105,8 @@ bool is_about(const Outline& outline, int instance, const tuning::Subject& subje
 /// Picks what one instance keeps.
 class Baker {
  public:
-  Baker(Unit& unit, const Outline& outline, int instance) : unit_(unit), outline_(outline), instance_(instance) {
-    for (int number = 0; number < std::ssize(outline.candidates); ++number) {
-      if (outline.candidates[number].instance == instance) own_.push_back(number);
-    }
-  }
+  Baker(Unit& unit, const Outline& outline, int instance, std::vector<int> candidates)
+      : unit_(unit), outline_(outline), instance_(instance), own_(std::move(candidates)) {}
 
   std::vector<plan::Winner> run(const tuning::Results& results, std::set<Revision>& kept) {
     std::vector<const tuning::Result*> about;
@@ -234,8 +231,11 @@ bool is_stale(const Outline& outline, const tuning::Result& result) {
 Outline with_winners(Unit& unit, const Outline& outline, const tuning::Results& results) {
   std::set<Revision> kept;
   Outline marked = outline;
+  std::vector<std::vector<int>> candidates(outline.plan.instances.size());
+  for (int number = 0; number < std::ssize(outline.candidates); ++number)
+    candidates[outline.candidates[number].instance].push_back(number);
   for (int instance = 0; instance < std::ssize(outline.instances); ++instance) {
-    marked.plan.instances[instance].winners = Baker(unit, outline, instance).run(results, kept);
+    marked.plan.instances[instance].winners = Baker(unit, outline, instance, candidates[instance]).run(results, kept);
   }
   return revise(marked, kept);
 }

@@ -4,6 +4,7 @@
 #include "sema/builtins.h"
 #include "sema/convert.h"
 #include "sema/evaluator.h"
+#include "sema/language_limits.h"
 #include "sema/presence.h"
 #include "sema/shapes.h"
 
@@ -72,6 +73,7 @@ Value Evaluator::combine(const Function& function, std::span<const Argument> arg
 Value Evaluator::inline_call(const Definition& callee, std::span<const Argument> arguments) {
   const ast::Function& function = *callee.function;
   const std::vector<const Argument*> matched = match_arguments(e_, callee.name(), parameters_of(function), arguments);
+  steps_ += steps_of_a_call;
   const int failures_before = failures_;
   const Scope::Mark names = scope_.mark();
   const Scoped module(module_, callee.module);

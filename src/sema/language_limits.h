@@ -13,6 +13,7 @@ inline constexpr size_t max_operations = 1'000'000;
 
 /// Expressions and statements visited. Work on constants makes no operations, but must end too.
 inline constexpr size_t max_steps = 5 * max_operations;
+inline constexpr size_t steps_of_a_call = 4;  ///< Besides those of its arguments and its body.
 
 /// Expressions and blocks open at once, counted through inlined calls. It bounds the C++ stack, and the IR's depth.
 inline constexpr int max_depth = 1024;
