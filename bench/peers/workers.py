@@ -50,6 +50,8 @@ def contenders(case: Case, settings: Settings) -> dict[str, Call]:
     }
     for arch in settings.archs:
         for name, rival in case.rivals.items():
+            if name.startswith(settings.without):
+                continue
             everyone[name if arch == NATIVE else f"{name} {arch}"] = TileContender(rival, arch, tune=True)
         for tuned in (True,) if settings.tuned_only else (False, True):
             everyone[tile_name(arch, tuned)] = TileContender(case.sample, arch, tuned)

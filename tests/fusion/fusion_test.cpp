@@ -163,6 +163,17 @@ TEST_CASE("a producer in a product's loads is tuned against storing it first, un
   }
 }
 
+TEST_CASE("an untuned launch stores a large product's operand first, and computes a small one's in its loads") {
+  const Workspace here;
+  const std::string source = read_text("samples/fusion/prologue.tile");
+  here.write("either.tile", source.substr(0, source.find("@fused")) + source.substr(source.find("@example")));
+  const auto explained = [&](const std::string& rows) {
+    return run_tilec({"explain", here.path("either.tile"), "-I", "samples/fusion", "--no-ptxas", rows, "N=K=1024"}).out;
+  };
+  CHECK_CONTAINS(explained("M=4096"), "(unfused)");
+  CHECK(!contains(explained("M=64"), "(unfused)"));
+}
+
 TEST_CASE("the page on pipelines prints what it shows") { check_transcripts(read_text("docs/pipelines.md")); }
 
 TEST_CASE("--no-fuse runs the calls as they are written, in a @fused pipeline too") {

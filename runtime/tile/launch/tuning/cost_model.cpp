@@ -14,12 +14,21 @@ constexpr double small_tile_exponent = 0.25;  // A smaller tile loads more for e
 constexpr double threads_to_fill = 128;       // A warp for each of an SM's four schedulers.
 constexpr double split_overhead = 1.15;       // Partial sums go through memory, and another launch adds them.
 constexpr double overlap_exponent = 0.3;      // Programs that share an SM hide each other's waits.
+constexpr double stored_operand_gain = 0.5;   // Against computing it again in each of several programs.
+constexpr int64_t several_programs = 4;
 
 /// Whether the last axis of the grid deals out the trips of a loop, among as many programs as fill the device.
 bool is_split(const KernelCall& call) {
   const auto counts_multiprocessors = [](const Expr::Node& node) { return node.op == ExprOp::Multiprocessors; };
   return !call.grid.empty() &&
          std::any_of(call.grid.back().nodes().begin(), call.grid.back().nodes().end(), counts_multiprocessors);
+}
+
+/// Whether earlier launches store an operand of this one, which a fused rival computes in every program that loads it.
+bool saves_recomputing(const plan::Variant& variant, const KernelCall& call, const BoundArguments& arguments) {
+  const auto is_long = [&](const Expr& axis) { return arguments.integer(axis) >= several_programs; };
+  return variant.candidate.find("(unfused)") != std::string::npos &&
+         std::count_if(call.grid.begin(), call.grid.end(), is_long) >= 2;
 }
 
 /// The launch that does a variant's work. It follows any that prepare for it, and only a split one is followed.
@@ -107,7 +116,10 @@ CostModel::Estimate CostModel::estimate(const Situation& situation, const plan::
       std::min(capacity.threads / std::max(call.threads, 1), capacity.shared_bytes / std::max(call.shared_bytes, 1));
   const double resident_threads = std::min<double>(waves, std::max(room, 1)) * call.threads;
   const double time = waves / unpadded / std::min(resident_threads / threads_to_fill, 1.0);
-  if (!is_split(call)) return {1 / unpadded, time};
+  if (!is_split(call)) {
+    const bool is_busy = programs >= capacity.multiprocessors / 2.0;
+    return {1 / unpadded, is_busy && saves_recomputing(variant, call, arguments) ? time * stored_operand_gain : time};
+  }
   const auto splits = static_cast<double>(arguments.integer(call.grid.back()));
   const double overlap = waves / std::ceil(programs / splits / capacity.multiprocessors);
   return {1 / unpadded, time / splits * split_overhead / std::pow(overlap, overlap_exponent)};
