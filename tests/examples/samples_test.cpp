@@ -222,6 +222,66 @@ Values attention(const Tensor& q, const Tensor& k, const Tensor& v, double scale
   return out;
 }
 
+TEST_CASE("the fused pipelines") {
+  constexpr int64_t m = 5;
+  constexpr int64_t n = 48;
+  constexpr int64_t k = 40;
+  const auto gelu = [](double v) { return v * std::erfc(-v / std::sqrt(2.0)) / 2; };
+  const Tensor x = random_tensor({m, k});
+  const Tensor w = random_tensor({k, n});
+  const Tensor up = random_tensor({k, n});
+  const Tensor bias = random_tensor({n});
+  const Tensor residual = random_tensor({m, n});
+  const Tensor xw{{m, n}, product(x, w)};
+  const Tensor ups{{m, n}, product(x, up)};
+  // Each temp rounds to f16, and a sum may then cancel.
+  sample("fusion/epilogue", {"layer"})
+      .with("x", x)
+      .with("w", w)
+      .with("bias", bias)
+      .with("residual", residual)
+      .expect("y", tabulate(m, n, [&](int64_t i, int64_t j) { return gelu(xw(i, j) + bias(j)) + residual(i, j); }),
+              8 * f16_tolerance)
+      .check();
+  sample("fusion/gated")
+      .with("x", x)
+      .with("gate", w)
+      .with("up", up)
+      .expect("y", tabulate(m, n, [&](int64_t i, int64_t j) { return xw(i, j) * sigmoid(xw(i, j)) * ups(i, j); }),
+              8 * f16_tolerance)
+      .check();
+
+  const Tensor levels{{k, n}, tabulate(k * n, [&](int64_t i) { return std::floor(w(i) * 4); })};
+  const Tensor scales = random_tensor({2, n});
+  const Tensor weights{{k, n}, tabulate(k, n, [&](int64_t i, int64_t j) { return levels(i, j) * scales(i / 32, j); })};
+  sample("fusion/prologue")
+      .with("x", x)
+      .with("q", levels)
+      .with("scales", scales)
+      .expect("y", product(x, weights), f16_tolerance)
+      .check();
+
+  const Tensor other = random_tensor({m, n});
+  const Tensor stream{{m, n}, tabulate(m * n, [&](int64_t i) { return other(i) + residual(i); })};
+  Values tops(m);
+  const Tensor normed{{m, n}, tabulate(m, n, [&](int64_t i, int64_t j) {
+                        const double value =
+                            stream(i, j) * bias(j) /
+                            std::sqrt(sum_of(n, [&](int64_t c) { return stream(i, c) * stream(i, c); }) / n);
+                        tops[i] = std::max(tops[i], std::abs(value));
+                        return value;
+                      })};
+  const Values exact = tabulate(m, n, [&](int64_t i, int64_t j) { return 127 * normed(i, j) / tops[i]; });
+  sample("fusion/rows", {"eps=0"})
+      .with("x", other)
+      .with("residual", residual)
+      .with("weight", bias)
+      .expect("stream", stream.values)
+      .expect("q", exact, tabulate(m * n, [&](int64_t i) { return 0.65 / std::max(1.0, std::abs(exact[i])); }))
+      .expect("scales", tabulate(m, [&](int64_t i) { return tops[i] / 127; }), f16_tolerance / 20)
+      .check();
+}
+
 TEST_CASE("attention") {
   for (const bool causal : {false, true}) {
     for (const int64_t length : {0, 1, 127, 128, 150}) {
