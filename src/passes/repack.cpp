@@ -16,6 +16,7 @@ using ir::ValueId;
 
 constexpr int64_t copy_bytes = 16384;      // For each program.
 constexpr int64_t widest_row_bytes = 512;  // A warp's vectors.
+constexpr int64_t cache_line_bits = 1024;  // A tile whose rows straddle lines takes L2 twice the requests.
 
 bool can_be_copied(const Signature& signature, int index) {
   const Param& param = signature.params[index];
@@ -103,8 +104,8 @@ std::optional<Repacking> repack_operands(const ir::Kernel& kernel) {
                                .shape = param.shape});
     Param& temp = repacking.temps.back();
     product.signature.params.push_back(temp);
-    const int64_t vector = 128 / bit_width(param.dtype);
-    temp.shape.back() = Expr::apply(ExprOp::Mul, {Expr::apply(ExprOp::CeilDiv, {param.shape.back(), vector}), vector});
+    const int64_t line = cache_line_bits / bit_width(param.dtype);
+    temp.shape.back() = Expr::apply(ExprOp::Mul, {Expr::apply(ExprOp::CeilDiv, {param.shape.back(), line}), line});
     temp.is_mut = true;
     repacking.largest_strides.push_back(largest_stride(temp));
   }
