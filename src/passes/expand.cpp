@@ -10,13 +10,15 @@ using ir::Op;
 using ir::OpKind;
 using ir::ValueId;
 
-/// The type that holds every value of a storage type, and that tensor cores multiply.
-DType product_type(const ir::Type& left, const Target& target) {
+/// The type that holds every value of a storage type, and that tensor cores multiply. Their sums of 8-bit floats
+/// keep 13 bits, which is too few for a precise kernel.
+DType product_type(const ir::Type& left, const Target& target, bool precise) {
   const DType dtype = left.dtype;
   // Of Hopper's tensor cores, only the warpgroups' take 8-bit floats, and none take 4-bit integers.
   const bool takes_floats =
       target.has_warpgroups() ? left.shape[left.rank() - 2] >= layout::warpgroup_rows : target.sm == 89;
-  if (!is_storage(dtype) || (left.shape.back() >= 32 && (is_float(dtype) ? takes_floats : !target.has_warpgroups())))
+  if (!is_storage(dtype) ||
+      (left.shape.back() >= 32 && (is_float(dtype) ? takes_floats && !precise : !target.has_warpgroups())))
     return dtype;
   return is_float(dtype) ? DType::F16 : is_signed(dtype) ? DType::I8 : DType::U8;
 }
@@ -38,7 +40,7 @@ class Expander : public Rewriter {
     } else if (op.is_access() && old_.signature.params[op.attrs.param].dtype == DType::Bool) {
       access_bytes(op, operands);
     } else if (op.kind == OpKind::Dot) {
-      const DType dtype = product_type(new_.type(operands[0]), target_);
+      const DType dtype = product_type(new_.type(operands[0]), target_, old_.precise);
       for (ValueId& operand : operands) operand = out_.cast(operand, dtype);
       copy(op, operands);
     } else if (op.kind != OpKind::Assert || debug_) {

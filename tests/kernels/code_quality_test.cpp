@@ -56,6 +56,17 @@ Status run_edited(const std::string& sample, HostValues values, const std::strin
 
 }  // namespace
 
+TEST_CASE("a precise kernel does not sum 8-bit floats in the tensor cores' 13 bits") {
+  const TempFolder folder;
+  const std::string kernel =
+      "kernel k(a: f8e4m3[64, 32], b: f8e4m3[8, 32], c: mut f32[64, 8]) { c[:, :] = dot(a[:, :], trans(b[:, :])); }";
+  for (const bool precise : {false, true}) {
+    write_text(folder / "k.tile", (precise ? "@precise " : "") + kernel);
+    CHECK_CONTAINS(run_tilec({folder / "k.tile", "-arch", "sm_90", "--emit", "cuda"}).out,
+                   precise ? "group_mma<8, f16" : "group_mma<8, f8e4m3");
+  }
+}
+
 TEST_CASE("elementwise and row kernels move whole 16-byte vectors") {
   const std::pair<const char*, HostValues> runs[] = {
       {"add", tensors(DType::F32, {{4096}, {4096}, {4096}})},

@@ -22,7 +22,8 @@ inline constexpr int group_rows = 64;
 inline constexpr int max_group_columns = 256;
 inline constexpr int group_row_bytes = 32;
 
-/// The same for a warpgroup: sums[64, n] += a * b, where each row of `a` and each column of `b` is 32 bytes.
+/// The same for a warpgroup: sums[64, n] += a * b, where each row of `a` and each column of `b` is 32 bytes. A GPU
+/// cuts the terms of 8-bit floats to 13 bits, and this does not.
 void multiply_rows(MmaType operands, const u8* a, const u8* b, int n, u32* sums);
 
 }  // namespace tile::emulator
