@@ -104,7 +104,9 @@ def linear(dtype: torch.dtype, m: int, n: int, k: int, act: str) -> Case:
     inputs = (torch.randn(m, k, dtype=dtype), weights(dtype, n, k), torch.randn(n, dtype=dtype))
     sample = Sample("matmul", torch.empty(m, n, dtype=dtype), lambda y: (*inputs, y, act), "linear")
     unfused = [] if act == "identity" else [EAGER, COMPILED]
-    return make_case(lambda *xwb: ACTIVATIONS[act](F.linear(*xwb)), inputs, sample, None, 2 * m * n * k, unfused)
+    x, w, bias = inputs
+    fused = {"cuBLASLt": partial(torch._addmm_activation, bias, x, w.t(), use_gelu=True)} if act == "gelu" else None
+    return make_case(lambda *xwb: ACTIVATIONS[act](F.linear(*xwb)), inputs, sample, fused, 2 * m * n * k, unfused)
 
 
 def scaled_case(kernel: str, dtype: torch.dtype, x: Tensor, w: Tensor, size: float) -> tuple[Case, list[Tensor]]:
@@ -149,10 +151,9 @@ def matmul_w4(dtype: torch.dtype, m: int, n: int, k: int) -> Case:
         pairs = torch.stack([scales.t(), torch.zeros_like(scales.t())], dim=2)
         return torch._convert_weight_to_int4pack(packed >> 4 | packed << 4, 8), 128, pairs
 
-    opponents: dict[str, Call] = {
-        "cuBLAS, 16-bit weights": partial(F.linear, x, w),
-        "PyTorch int4": lambda: torch._weight_int4pack_mm(x, *in_pytorchs_order()),
-    }
+    opponents: dict[str, Call] = {"cuBLAS, 16-bit weights": partial(F.linear, x, w)}
+    if dtype == torch.bfloat16:
+        opponents["PyTorch int4"] = lambda: torch._weight_int4pack_mm(x, *in_pytorchs_order())
     sample = Sample("quantized", x.new_empty(m, n), lambda y: (x, packed, scales, y), "matmul_w4")
     case = Case("TFLOP/s", 2 * m * n * k, lambda: F.linear(x.float(), w.float()), sample, opponents)
     case.move_more_bytes = {"cuBLAS, 16-bit weights"}
