@@ -13,6 +13,7 @@
 #include "lower/mask.h"
 #include "lower/outbox.h"
 #include "lower/pack_programs.h"
+#include "lower/patches.h"
 #include "lower/place_barriers.h"
 #include "lower/products.h"
 #include "lower/reductions.h"
@@ -132,7 +133,8 @@ class StatementLowerer {
       default: break;
     }
     if (op.op_class() == ir::OpClass::Staging) return lower_staging(lowering_, id);
-    lowering_.storage.patches[op.result()] ? patch(id) : compute(id);
+    if (!lowering_.storage.patches[op.result()]) return compute(id);
+    lower_patch(lowering_, id, std::count(needless_patches_.begin(), needless_patches_.end(), id) > 0);
   }
 
   void compute(OpId id) {
@@ -146,38 +148,6 @@ class StatementLowerer {
     const Registers block = Registers::declare(out_, name, kernel_.dtype(value), lowering_.schedule.layouts[value]);
     lowering_.compute_into(block, value);
     lowering_.registers[value] = block;
-  }
-
-  /// Nothing else wants the unpatched block, so it is patched where it lies.
-  void patch(OpId id) {
-    const Op& op = kernel_[id];
-    const ir::Shape& shape = kernel_.shape(op.result());
-    const ValueId source = op.operands[1];
-    Registers block = lowering_.storage.inlined[source] ? Registers{} : lowering_.registers.get(source);
-    if (!block) {
-      block = Registers::declare(out_, lowering_.name_of(op.result(), "masked"), kernel_.dtype(source),
-                                 lowering_.schedule.frames[id]);
-      lowering_.copy_into(block, source, shape);
-    }
-    lowering_.registers[op.result()] = block;
-    if (std::count(needless_patches_.begin(), needless_patches_.end(), id) > 0) return;
-    const Mask mask(lowering_, op.operands[0], shape);
-    const Code filler = as(lowering_.scalar(op.operands[2]), block.dtype());
-    // A thread's run of neighbours is tested as one. Shorter runs than 4 are not worth a branch.
-    Steps run;
-    while (run.size() < 3 && block.leads_with(layout::joined(run, Steps{1U << run.size()})))
-      run.push_back(1U << run.size());
-    if (run.size() < 2) run.clear();
-    out_.branch(mask.remaining().is_empty() ? unary("!", mask.interior()) : truth(true), [&] {
-      const Steps others = layout::without(block.layout.registers, layout::combined(run));
-      for_each(out_, lowering_.origin(block.layout), others, "r", [&](const Point& first) {
-        out_.branch(run.empty() ? truth(true) : unary("!", mask.throughout(first, run)), [&] {
-          for_each(out_, first, run, "e", [&](const Point& point) {
-            block.set(out_, point, select(mask.at(point), block.get(point), filler));
-          });
-        });
-      });
-    });
   }
 
   void variable_of(const Op& op) {

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "tile/core/scalar.h"
+
 namespace tile::lower {
 namespace {
 
