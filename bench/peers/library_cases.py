@@ -109,11 +109,13 @@ def linear(dtype: torch.dtype, m: int, n: int, k: int, act: str) -> Case:
     return make_case(lambda *xwb: ACTIVATIONS[act](F.linear(*xwb)), inputs, sample, fused, 2 * m * n * k, unfused)
 
 
-def scaled_case(kernel: str, dtype: torch.dtype, x: Tensor, w: Tensor, size: float) -> tuple[Case, list[Tensor]]:
+def scaled_case(
+    kernel: str, dtype: torch.dtype, x: Tensor, w: Tensor, size: float, *constants: bool
+) -> tuple[Case, list[Tensor]]:
     """With no opponents yet. `size` is that of a typical element."""
     (m, k), n = x.shape, w.shape[0]
     scales = [(torch.rand(m) + 0.5) / size, (torch.rand(n) + 0.5) / size / k**0.5]
-    sample = Sample("quantized", torch.empty(m, n, dtype=dtype), lambda y: (x, w, *scales, y), kernel)
+    sample = Sample("quantized", torch.empty(m, n, dtype=dtype), lambda y: (x, w, *scales, y, *constants), kernel)
 
     def reference() -> Tensor:
         return F.linear(x.float() * scales[0][:, None], w.float() * scales[1][:, None])
@@ -132,11 +134,12 @@ def matmul_i8(dtype: torch.dtype, m: int, n: int, k: int) -> Case:
     return case
 
 
-def matmul_fp8(dtype: torch.dtype, m: int, n: int, k: int) -> Case:
-    x, w = (torch.randn(rows, k).to(torch.float8_e4m3fn) for rows in (m, n))
-    case, scales = scaled_case("matmul_fp8", dtype, x, w, 1)
-    product = partial(torch._scaled_mm, x, w.t(), scales[0][:, None], scales[1][None, :], out_dtype=dtype)
-    case.opponents = {EAGER: product, "PyTorch, fast sums": partial(product, use_fast_accum=True)}
+def matmul_fp8(dtype: torch.dtype, m: int, n: int, k: int, fast_sums: bool) -> Case:
+    """Sums that are not fast get terms of one sign, whose errors do not cancel."""
+    x, w = ((torch.randn(rows, k) if fast_sums else torch.rand(rows, k)).to(torch.float8_e4m3fn) for rows in (m, n))
+    case, scales = scaled_case("matmul_fp8", dtype, x, w, 1, fast_sums)
+    operands = (x, w.t(), scales[0][:, None], scales[1][None, :])
+    case.opponents = {EAGER: partial(torch._scaled_mm, *operands, out_dtype=dtype, use_fast_accum=fast_sums)}
     return case
 
 

@@ -131,10 +131,11 @@ def test_matmul_i8(t: Setting) -> None:
 
 
 @on("bf16", "sm_90")
-def test_matmul_fp8(t: Setting) -> None:
+@pytest.mark.parametrize("fast", [False, True])
+def test_matmul_fp8(t: Setting, fast: bool) -> None:
     x, w = (Narrow("f8e4m3", t.rng.integers(0, 256, (rows, 144), np.uint8) & 0xBF) for rows in (70, 131))
     x_scale, w_scale, y = t.rng.random(70, np.float32), t.rng.random(131, np.float32), t.blank(70, 131)
-    t.kernels("quantized").matmul_fp8(x, w, x_scale, w_scale, y)
+    t.kernels("quantized").matmul_fp8(x, w, x_scale, w_scale, y, FAST_SUMS=fast)
     t.expect(y, (x.values * x_scale[:, None]) @ (w.values * w_scale[:, None]).T)
 
 
