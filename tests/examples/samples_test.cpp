@@ -42,7 +42,9 @@ TEST_CASE("every sample verifies") {
   }
 }
 
-TEST_CASE("each way through Hopper's passes verifies") { KernelRun("tests/examples/hopper.tile").verify("sm_90"); }
+TEST_CASE("each way through Hopper's passes verifies") {
+  KernelRun("tests/examples/hopper.tile", {"--view", "padded"}).verify("sm_90");
+}
 
 TEST_CASE("the elementwise samples") {
   for (const int64_t n : sizes) {
