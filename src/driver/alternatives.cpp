@@ -18,7 +18,7 @@ constexpr int64_t most_split_programs = 512;
 constexpr int64_t most_workspace_lanes = int64_t{1} << 30;
 constexpr int64_t sums_per_multiprocessor = 32768;  // Half of its registers.
 constexpr int64_t most_row_padding = 32;
-constexpr int64_t most_resident = 8;
+constexpr int64_t most_resident = 4;
 
 int64_t lanes_of_sums(const ir::Kernel& kernel, const passes::SummingLoop& loop) {
   int64_t lanes = 0;

@@ -16,6 +16,7 @@
 #include "passes/induction.h"
 #include "passes/infer_masks.h"
 #include "passes/insert_conversions.h"
+#include "passes/load_early.h"
 #include "passes/overlap_products.h"
 #include "passes/pad.h"
 #include "passes/pipeline_loops.h"
@@ -45,6 +46,7 @@ constexpr Pass early_passes[] = {
     {"unit-strides", passes::assume_unit_strides},
     {"simplify", passes::simplify},
     {"shape-products", passes::shape_products},  // After masks: a masked product cannot accumulate.
+    {"load-early", passes::load_early},
     {"plan", passes::plan},
     {"alignment", passes::find_alignment},
     {"unpack", passes::unpack_in_place},

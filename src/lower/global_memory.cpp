@@ -17,6 +17,8 @@ namespace {
 using ir::Op;
 using ir::OpKind;
 
+constexpr int line_bits = 1024;
+
 /// Every `Point` here is a distance from the thread's first element.
 class Access {
  public:
@@ -138,6 +140,20 @@ class Access {
     return passes::is_read_only(lowering_.kernel.signature, op_.attrs.param) ? before + "dev::Cache::ReadOnly" : "";
   }
 
+  /// Whether it takes at most a cache line of each row of packed weights, which a product's loop goes on along.
+  bool walks_rows() const {
+    return !cache("").empty() && shape_.size() > 1 && bit_width(dtype_) <= 8 && !vector_.empty() &&
+           shape_[plan_.axis] * bit_width(dtype_) <= line_bits && unpacks_in_place();
+  }
+
+  bool unpacks_in_place() const {
+    bool unpacks = false;
+    lowering_.kernel.walk(lowering_.kernel.body, [&](ir::OpId id, const Op&) {
+      unpacks = unpacks || lowering_.schedule.products[id].run != 0;
+    });
+    return unpacks;
+  }
+
   void touch(Touch::Mode mode) {
     const Signature& signature = lowering_.kernel.signature;
     if (!passes::is_read_only(signature, op_.attrs.param)) {
@@ -167,7 +183,8 @@ class Access {
     const bool fills_zeros = other.kind == OpKind::Const && other.attrs.bits == 0;
     Registers result = Registers::declare(out_, name, dtype_, frame_, fills_zeros);
     if (!fills_zeros && op_.attrs.bits == 0) lowering_.copy_into(result, op_.data(), shape_);
-    const std::string how = fmt::format("load_global<{}{}>", width(), cache(", "));
+    const std::string how =
+        fmt::format("load_global<{}{}>", width(), walks_rows() ? ", dev::Cache::Walked" : cache(", "));
     const Move load_vector = [&](const Point& point) {
       out_.call(primitive(how, dtype_, {result.array, result.index(point), addresses_.address(point)}));
     };

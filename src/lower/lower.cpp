@@ -260,7 +260,7 @@ class StatementLowerer {
     if (!target.after.empty()) out_.append({.kind = Kind::Label, .text = target.after});
   }
 
-  /// A loop with a ring has no jumps.
+  /// A loop with a ring has no jumps. Its steady trips are an inner loop: as one side of a branch, they ran slower.
   void steady_loop(OpId id) {
     const Op& op = kernel_[id];
     const auto lower_part = [&](bool opening) {
@@ -272,17 +272,27 @@ class StatementLowerer {
     Statement loop{.kind = Kind::For};
     loop.body = out_.nested([&] {
       begin_counting(op, loop);
-      lower_part(true);
-      std::vector<ValueId> tests;
-      const Code is_steady = steady_trip(lowering_, id, tests);
-      const auto unmasked = [&] {
-        const size_t remarks = lowering_.context.remarks.size();
-        lowering_.settled_tests = tests;
-        lower_part(false);
-        lowering_.settled_tests.clear();
-        lowering_.context.remarks.resize(remarks);
+      const auto leave_unless = [&](const Code& holds) {
+        out_.branch(unary("!", holds), [&] { out_.append({.kind = Kind::Break}); });
       };
-      out_.branch(is_steady.constant() ? truth(false) : is_steady, unmasked, [&] { lower_part(false); });
+      const size_t remarks = lowering_.context.remarks.size();
+      std::vector<ValueId> tests;
+      Statements steady = out_.nested([&] {
+        lower_part(true);
+        leave_unless(both(loop.value, steady_trip(lowering_, id, tests)));
+        lowering_.settled_tests = tests;
+        if (!tests.empty()) lower_part(false);
+        lowering_.settled_tests.clear();
+        out_.assign(loop.target, loop.target + loop.step);
+      });
+      lowering_.context.remarks.resize(remarks);
+      if (!tests.empty()) {
+        out_.comment("The trips that need no mask.");
+        out_.append({.kind = Kind::Loop, .body = std::move(steady)});
+        leave_unless(loop.value);
+      }
+      quoted_line_ = 0;
+      lower_region(op.regions[0]);
     });
     out_.append(std::move(loop));
   }

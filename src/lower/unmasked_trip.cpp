@@ -49,21 +49,18 @@ Code unmasked_trip(Lowering& lowering, ir::OpId loop, std::vector<ir::OpId>& pat
 
 bool has_steady_trips(const Lowering& lowering, ir::OpId loop) {
   bool has_ring = false;
-  bool has_slices = false;
   int sums = 0;
   for (const ir::OpId id : lowering.kernel[loop].regions[0].ops) {
     const ir::Op& op = lowering.kernel[id];
     const layout::ProductShape& product = lowering.schedule.products[id];
     if (product.by_warpgroups || !op.regions.empty()) return false;
     has_ring = has_ring || op.kind == ir::OpKind::Put;
-    has_slices = has_slices || op.kind == ir::OpKind::Fetch;
+    if (op.kind == ir::OpKind::Fetch) return false;  // Slices are in a better order than ptxas would find.
     const bool continues =
         op.operands.size() == 3 && passes::is_result_of(lowering.kernel, op.operands[2], ir::OpKind::Dot);
     if (product.uses_tensor_cores() && !continues) sums += lowering.schedule.frames[id].register_count();
   }
-  // Among slices, ptxas would put off the loads into registers until they are too late.
-  return has_ring && sums > 0 && sums <= most_steady_sums &&
-         (!has_slices || lowering.context.target.has_async_copy()) && lowering.context.assumptions.narrow &&
+  return has_ring && sums > 0 && sums <= most_steady_sums && lowering.context.assumptions.narrow &&
          lowering.schedule.roles.channels.empty();
 }
 

@@ -363,7 +363,7 @@ class LoopPipeliner {
       clones = issue(later(counter_, number(lead(), index_type)), free);
     };
     // A fetch cannot pass a copy to shared memory, so copies that came first would hold up the first slice.
-    const bool copies_later = sliced_ && has_async() && lead() > 1;
+    const bool copies_later = sliced_ && has_async() && lead() > (slice_count(sliced_) > 2 ? 1 : 2);
     if (!copies_later) load_ahead();
     Clones carried = clone_trip(carriers_, later(counter_, number(1, index_type)));
     const auto advance = [&] {

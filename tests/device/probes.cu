@@ -221,7 +221,7 @@ TILE_PROBE(probe_movement) {
   Row row(out);
   move<i4, 2, Cache::Default>(row, in);
   move<i8, 1, Cache::ReadOnly>(row, in);
-  move<f16, 1, Cache::Streaming>(row, in);
+  move<f16, 1, Cache::Streaming>(row, in), move<f16, 8, Cache::Walked>(row, in);
   move<float, 1, Cache::Default>(row, in);
   move<double, 1, Cache::Default>(row, in);
   const u64 bits = operand(in, 0);

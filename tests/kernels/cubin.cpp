@@ -12,7 +12,7 @@ namespace {
 
 // Each instruction has 16 bytes, and its low 12 bits say what it is.
 constexpr size_t instruction_bytes = 16;
-enum Opcode : uint16_t { Hmma = 0x23c, Ldsm = 0x83b, LdgTuring = 0x381, Ldg = 0x981, Ldgsts = 0xfae, Bra = 0x947 };
+enum Opcode : uint16_t { Hmma = 0x23c, Ldsm = 0x83b, Bra = 0x947 };
 
 template <class T>
 T read_at(std::string_view bytes, size_t offset) {
@@ -37,7 +37,7 @@ std::string_view code_of(std::string_view cubin, const std::string& kernel) {
 
 }  // namespace
 
-StraightRun steady_trip_of(const std::string& cubin, const std::string& kernel) {
+StraightRun main_run_of(const std::string& cubin, const std::string& kernel) {
   const std::string_view code = code_of(cubin, kernel);
   StraightRun best;
   StraightRun run;
@@ -46,9 +46,8 @@ StraightRun steady_trip_of(const std::string& cubin, const std::string& kernel) 
     ++run.instructions;
     run.products += opcode == Hmma ? 1 : 0;
     run.matrix_loads += opcode == Ldsm ? 1 : 0;
-    run.global_loads += opcode == Ldg || opcode == LdgTuring || opcode == Ldgsts ? 1 : 0;
     if (opcode != Bra) continue;
-    if (run.global_loads > 0 && run.products > best.products) best = run;
+    if (run.products > best.products) best = run;
     run = {};
   }
   return best;

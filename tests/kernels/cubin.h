@@ -10,10 +10,9 @@ struct StraightRun {
   int instructions = 0;
   int products = 0;
   int matrix_loads = 0;
-  int global_loads = 0;  ///< With asynchronous copies.
 };
 
-/// The run with the most tensor-core instructions among those that load from global memory: a loop's steady trip.
-StraightRun steady_trip_of(const std::string& cubin, const std::string& kernel);
+/// The run with the most tensor-core instructions, which is the heart of the kernel's loop.
+StraightRun main_run_of(const std::string& cubin, const std::string& kernel);
 
 }  // namespace tile::testing

@@ -20,7 +20,7 @@ struct Expectation {
   std::string arch;
   std::vector<std::string> instructions;  ///< Each must be in the PTX.
   int registers = 255;                    ///< The most that it may take.
-  double per_product = 0;  ///< If set, the most instructions for each HMMA in the first kernel's steady trip.
+  double per_product = 0;  ///< If set, the most instructions for each HMMA in the first kernel's main run.
 };
 
 /// The kernels of a generated file that are the default candidate of an instance and size class, but for bf16's.
@@ -83,7 +83,7 @@ std::string build_and_inspect(const std::string& nvcc, const Expectation& expect
     if (!contains(ptx, instruction)) return "no " + instruction;
   }
   if (expected.per_product == 0) return "";
-  const StraightRun trip = steady_trip_of(read_text(file + "bin"), names[0]);
+  const StraightRun trip = main_run_of(read_text(file + "bin"), names[0]);
   if (trip.matrix_loads == 0 || trip.instructions > expected.per_product * trip.products)
     return concat("a trip has ", trip.instructions, " instructions, ", trip.products, " HMMA and ", trip.matrix_loads,
                   " LDSM");
@@ -103,8 +103,8 @@ TEST_CASE("default candidates have the right instructions, and no warning or spi
       {"attention", "sm_75", turing, 255, 4.5},
       {"attention", "sm_86", ampere, 255, 7},
       {"matmul", "sm_75", turing, 255, 1.7},
-      {"matmul", "sm_86", ampere, 255, 2.5},
-      {"matmul_w4", "sm_86", {"lop3", "ld.global.nc.v4"}, 128},
+      {"matmul", "sm_86", ampere, 255, 2.1},
+      {"matmul_w4", "sm_86", {"lop3", "ld.global.nc.L2::256B.v4"}, 128},
       {"add", "sm_75", vectors, 32},
       {"add_raw", "sm_75", vectors, 32},
       {"softmax", "sm_75", vectors},

@@ -49,6 +49,10 @@ TILE_DEVICE Chunk<Bytes> load_global(const void* p, int /*used_from*/, int /*use
     TILE_LOAD("ld.global", "l", p)
   } else if constexpr (C == Cache::ReadOnly) {
     TILE_LOAD("ld.global.nc", "l", p)
+  } else if constexpr (C == Cache::Walked && TILE_SM >= 80) {
+    TILE_LOAD("ld.global.nc.L2::256B", "l", p)
+  } else if constexpr (C == Cache::Walked) {
+    TILE_LOAD("ld.global.nc.L2::128B", "l", p)
   } else {
     TILE_LOAD("ld.global.nc.L1::no_allocate", "l", p)
   }

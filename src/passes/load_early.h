@@ -1,0 +1,15 @@
+// Starts loads before the reductions that they follow, so that their waits overlap.
+#pragma once
+
+#include "ir/ir.h"
+#include "passes/context.h"
+
+namespace tile::passes {
+
+/// Moves each outermost load of read-only memory whose address needs no other block up to the last load before the
+/// first reduction, unless together they are larger than what it reduces: their registers would cost more. Edits in
+/// place.
+///   %x = load x;  %s = reduce %x;  %w = load w   =>   %x = load x;  %w = load w;  %s = reduce %x
+void load_early(ir::Kernel& kernel, PassContext& context);
+
+}  // namespace tile::passes
