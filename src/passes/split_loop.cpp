@@ -2,6 +2,7 @@
 #include "passes/split_loop.h"
 
 #include <algorithm>
+#include <bit>
 #include <map>
 #include <numeric>
 #include <set>
@@ -235,9 +236,11 @@ ir::Kernel finishing_kernel(const ir::Kernel& kernel, const SummingLoop& loop, c
   const ir::Shape& shape = kernel.shape(largest);
   if (ir::lane_count(shape) > lanes_to_finish) {
     const int axis = std::max(static_cast<int>(shape.size()) - 2, 0);
-    const int64_t rows =
-        std::gcd(shape[axis], std::max<int64_t>(lanes_to_finish * shape[axis] / ir::lane_count(shape), 2));
-    std::optional<ir::Kernel> dealt = deal_lanes(build(shares_at_once), largest, axis, rows);
+    const auto most_rows =
+        static_cast<uint64_t>(std::max<int64_t>(lanes_to_finish * shape[axis] / ir::lane_count(shape), 2));
+    const int64_t rows = std::gcd(shape[axis], static_cast<int64_t>(std::bit_floor(most_rows)));
+    // An axis of 1 would stretch, and could hold no positions.
+    std::optional<ir::Kernel> dealt = rows > 1 ? deal_lanes(build(shares_at_once), largest, axis, rows) : std::nullopt;
     if (dealt && are_small(*dealt)) return std::move(*dealt);
   }
   return build(are_small(kernel) ? shares_at_once : 1);
