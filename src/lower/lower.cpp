@@ -19,8 +19,8 @@
 #include "lower/reductions.h"
 #include "lower/roles.h"
 #include "lower/shared_memory.h"
+#include "lower/steady_trips.h"
 #include "lower/tidy.h"
-#include "lower/unmasked_trip.h"
 #include "passes/warpgroups.h"
 
 namespace tile::lower {
@@ -134,7 +134,7 @@ class StatementLowerer {
     }
     if (op.op_class() == ir::OpClass::Staging) return lower_staging(lowering_, id);
     if (!lowering_.storage.patches[op.result()]) return compute(id);
-    lower_patch(lowering_, id, std::count(needless_patches_.begin(), needless_patches_.end(), id) > 0);
+    lower_patch(lowering_, id);
   }
 
   void compute(OpId id) {
@@ -260,15 +260,17 @@ class StatementLowerer {
     if (!target.after.empty()) out_.append({.kind = Kind::Label, .text = target.after});
   }
 
+  /// Lowers the scalars that open a trip of the loop, or all the rest.
+  void lower_part(OpId loop, bool opening) {
+    ir::Region part = kernel_[loop].regions[0];
+    std::erase_if(part.ops, [&](OpId inner) { return opens_trip(lowering_, loop, inner) != opening; });
+    quoted_line_ = 0;
+    lower_region(part);
+  }
+
   /// A loop with a ring has no jumps. Its steady trips are an inner loop: as one side of a branch, they ran slower.
   void steady_loop(OpId id) {
     const Op& op = kernel_[id];
-    const auto lower_part = [&](bool opening) {
-      ir::Region part = op.regions[0];
-      std::erase_if(part.ops, [&](OpId inner) { return opens_trip(lowering_, id, inner) != opening; });
-      quoted_line_ = 0;
-      lower_region(part);
-    };
     Statement loop{.kind = Kind::For};
     loop.body = out_.nested([&] {
       begin_counting(op, loop);
@@ -278,10 +280,10 @@ class StatementLowerer {
       const size_t remarks = lowering_.context.remarks.size();
       std::vector<ValueId> tests;
       Statements steady = out_.nested([&] {
-        lower_part(true);
+        lower_part(id, true);
         leave_unless(both(loop.value, steady_trip(lowering_, id, tests)));
         lowering_.settled_tests = tests;
-        if (!tests.empty()) lower_part(false);
+        if (!tests.empty()) lower_part(id, false);
         lowering_.settled_tests.clear();
         out_.assign(loop.target, loop.target + loop.step);
       });
@@ -338,14 +340,15 @@ class StatementLowerer {
       loop.body = out_.nested([&] {
         begin_counting(op, loop);
         loop.first = as(first, loop.target.dtype()) + loop.step;
-        std::vector<OpId> patches;
-        const Code is_unmasked = unmasked_trip(lowering_, kernel_[counter].def, patches);
+        lower_part(kernel_[counter].def, true);
+        std::vector<ValueId> tests;
+        const Code is_steady = steady_trip(lowering_, kernel_[counter].def, tests);
         out_.branch(
-            patches.empty() ? truth(false) : is_unmasked,
+            tests.empty() ? truth(false) : is_steady,
             [&] {
-              needless_patches_ = patches;
+              lowering_.settled_tests = tests;
               repeat_trip(op, std::nullopt);
-              needless_patches_.clear();
+              lowering_.settled_tests.clear();
             },
             [&] { lower_region(op.regions[0]); });
       });
@@ -377,7 +380,6 @@ class StatementLowerer {
   OpFilter is_wanted_ = [](OpId) { return true; };
   std::string end_of_program_;  ///< The label that a `return` goes to, where there are roles.
   bool is_first_trip_ = false;  ///< Of a loop with late ops.
-  std::vector<OpId> needless_patches_;
   int quoted_line_ = 0;
   int combiner_depth_ = 0;
 };

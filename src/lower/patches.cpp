@@ -102,7 +102,7 @@ class CombMask {
 
 }  // namespace
 
-void lower_patch(Lowering& lowering, ir::OpId where, bool is_known_whole) {
+void lower_patch(Lowering& lowering, ir::OpId where) {
   const ir::Op& op = lowering.kernel[where];
   const ir::Shape& shape = lowering.kernel.shape(op.result());
   const ValueId source = op.operands[1];
@@ -114,7 +114,6 @@ void lower_patch(Lowering& lowering, ir::OpId where, bool is_known_whole) {
     lowering.copy_into(block, source, shape);
   }
   lowering.registers[op.result()] = block;
-  if (is_known_whole) return;
 
   const Mask mask(lowering, op.operands[0], shape);
   const Code filler = as(lowering.scalar(op.operands[2]), block.dtype());

@@ -5,7 +5,7 @@
 
 namespace tile::lower {
 
-/// Nothing else wants the unpatched block, so it is patched where it lies, unless the mask `is_known_whole`.
-void lower_patch(Lowering& lowering, ir::OpId where, bool is_known_whole);
+/// Nothing else wants the unpatched block, so it is patched where it lies.
+void lower_patch(Lowering& lowering, ir::OpId where);
 
 }  // namespace tile::lower

@@ -35,7 +35,8 @@ std::string meaning_of(const std::string& path, const std::string& text) {
   for (const sema::Entry& entry : program.entries()) {
     meaning += entry.doc;
     if (entry.instances.empty() || entry.instances[0]->candidates.empty()) continue;
-    if (const auto kernel = program.build(entry.instances[0]->candidates[0], unit.diagnostics())) meaning += ir::print(*kernel);
+    if (const auto kernel = program.build(entry.instances[0]->candidates[0], unit.diagnostics()))
+      meaning += ir::print(*kernel);
   }
   return meaning;
 }
@@ -50,7 +51,9 @@ std::string respaced(const std::string& text, const std::string& gap) {
   std::string result;
   bool needs_line_end = false;
   for (const syntax::Lexeme& token : syntax::read_tokens(text)) {
-    result.append(needs_line_end || (token.is_comment() && token.line_ends_before > 0) ? "\n" : token.is_comment() ? " " : gap);
+    result.append(needs_line_end || (token.is_comment() && token.line_ends_before > 0) ? "\n"
+                  : token.is_comment()                                                 ? " "
+                                                                                       : gap);
     result.append(token.text);
     needs_line_end = token.kind == syntax::Lexeme::Kind::LineComment;
   }
@@ -122,7 +125,10 @@ else if x . shape [0]>=1{c+=a/* why */as f32;
 }
 else{ }}fn f(x,n=4)->(f32,i32){return(x,);})") == wanted);
   CHECK(formatted("") == "");
-  CHECK(formatted("\xef\xbb\xbf" "const A=1; /* a\r\n b */\r\nconst B=2;") == "\xef\xbb\xbf" "const A = 1; /* a\r\n b */\r\nconst B = 2;\r\n");
+  CHECK(formatted("\xef\xbb\xbf"
+                  "const A=1; /* a\r\n b */\r\nconst B=2;") ==
+        "\xef\xbb\xbf"
+        "const A = 1; /* a\r\n b */\r\nconst B = 2;\r\n");
 }
 
 TEST_CASE("a long line breaks at its loosest operator") {
@@ -143,7 +149,8 @@ TEST_CASE("a file is formatted as far as it has been typed") {
 TEST_CASE("fmt changes only what it should") {
   const Workspace here;
   const std::string untidy = "const A=1;";
-  for (const char* name : {"src/a.tile", "src/locked.tile", "src/.hidden/b.tile", "src/notes.txt", "real.tile"}) here.write(name, untidy);
+  for (const char* name : {"src/a.tile", "src/locked.tile", "src/.hidden/b.tile", "src/notes.txt", "real.tile"})
+    here.write(name, untidy);
   here.write("src/broken.tile", "const A=;");
   here.write("src/wide.tile", std::string("\xff\xfe/\0/\0", 6));
   fs::create_symlink("../real.tile", here.path("src/link.tile"));
@@ -153,7 +160,8 @@ TEST_CASE("fmt changes only what it should") {
   CHECK_CONTAINS(here.tilec({"fmt", "--check", "src/a.tile"}, 1), "src/a.tile:1: not formatted");
   CHECK(here.read("src/a.tile") == untidy);
   const std::string report = here.tilec({"fmt", "missing.tile", "src"}, 1);
-  for (const char* part : {"cannot read missing.tile", "src/broken.tile:1:9: error: ", "src/locked.tile: it is read-only", "UTF-16"})
+  for (const char* part :
+       {"cannot read missing.tile", "src/broken.tile:1:9: error: ", "src/locked.tile: it is read-only", "UTF-16"})
     CHECK_CONTAINS(report, part);
   CHECK(here.read("src/a.tile") == "const A = 1;\n");
   CHECK(fs::status(here.path("src/a.tile")).permissions() == static_cast<fs::perms>(0640));

@@ -140,6 +140,8 @@ TEST_CASE("what the language leaves open is unspecified, and nothing else is") {
   CHECK(bounds("var n = 0.0; if sqrt(f[3]) == 3 { n = 1; } u[0] = n;") == Values{open, 0, 0, 0});
   CHECK(bounds("u[sqrt(f[3]) as i32] = 1;") == Values(4, open));
   CHECK(bounds("u[0:1] = dot(only(f, f > 0)[none, :], (1 / f)[:, none])[0, :];")[0] == open);
+  CHECK(bounds("let a = only(f, f > 100)[none, :]; var s = zeros([1, 1], f32);"
+               "s = s * max(a, axis = 1, keepdims = true) + dot(a, (1 / f)[:, none]); u[0:1] = s[0, :];")[0] == open);
 
   Trial tickets;
   tickets.run("grid g in 0..4; u[g] = atomic_add(t[0], 1); atomic_xchg(t[1], g as i32);");

@@ -5,9 +5,6 @@
 
 namespace tile::lower {
 
-/// A condition, which needs only the loop's counter and what came before the loop, under which `patches` do nothing.
-Code unmasked_trip(Lowering& lowering, ir::OpId loop, std::vector<ir::OpId>& patches);
-
 /// Whether the loop feeds a warp's own products from a ring. A branch around each load and mask would then keep ptxas
 /// from spreading those instructions among the products, so trips that need no mask get code of their own.
 bool has_steady_trips(const Lowering& lowering, ir::OpId loop);

@@ -1,4 +1,4 @@
-#include "lower/unmasked_trip.h"
+#include "lower/steady_trips.h"
 
 #include <algorithm>
 
@@ -10,14 +10,6 @@ namespace {
 constexpr int max_opening_depth = 8;
 constexpr int most_steady_sums = 160;  // With more in a thread, ptxas spills what it moves ahead.
 
-bool is_known_at_start(const Lowering& lowering, ir::OpId loop, ir::ValueId value) {
-  if (lowering.storage.owners[lowering.kernel[value].def] != loop) return true;
-  const ir::Op& op = lowering.kernel.def(value);
-  return lowering.storage.inlined[value] && is_pure(op.kind) &&
-         std::all_of(op.operands.begin(), op.operands.end(),
-                     [&](ir::ValueId operand) { return is_known_at_start(lowering, loop, operand); });
-}
-
 bool follows_from_counter(const Lowering& lowering, ir::OpId loop, ir::ValueId value, int depth = 0) {
   const ir::Op& op = lowering.kernel.def(value);
   if (lowering.storage.owners[lowering.kernel[value].def] != loop) return true;
@@ -28,24 +20,6 @@ bool follows_from_counter(const Lowering& lowering, ir::OpId loop, ir::ValueId v
 }
 
 }  // namespace
-
-Code unmasked_trip(Lowering& lowering, ir::OpId loop, std::vector<ir::OpId>& patches) {
-  const ir::Kernel& kernel = lowering.kernel;
-  std::vector<ir::ValueId> seen;
-  Code condition = truth(true);
-  for (const ir::OpId id : kernel[loop].regions[0].ops) {
-    const ir::Op& op = kernel[id];
-    if (op.results.size() != 1 || !lowering.storage.patches[op.result()]) continue;
-    const ir::ValueId mask = op.operands[0];
-    if (!is_known_at_start(lowering, loop, mask)) continue;
-    const Code holds = Mask(lowering, mask, kernel.shape(op.result())).everywhere();
-    if (holds.constant() == 0) continue;
-    if (std::count(seen.begin(), seen.end(), mask) == 0) condition = both(condition, holds);
-    seen.push_back(mask);
-    patches.push_back(id);
-  }
-  return condition;
-}
 
 bool has_steady_trips(const Lowering& lowering, ir::OpId loop) {
   bool has_ring = false;
@@ -76,6 +50,8 @@ Code steady_trip(Lowering& lowering, ir::OpId loop, std::vector<ir::ValueId>& te
   for (const ir::OpId id : kernel[loop].regions[0].ops) {
     const ir::Op& op = kernel[id];
     if (op.kind != ir::OpKind::Load && (op.results.size() != 1 || !lowering.storage.patches[op.result()])) continue;
+    if (lowering.schedule.accesses[id].is_async && !lowering.schedule.roles.channels.empty())
+      continue;  // The producer's.
     for (const ir::ValueId test : passes::conjuncts(kernel, op.operands[0])) {
       // A tensor that was left out would be so on every trip.
       if (std::count(tests.begin(), tests.end(), test) > 0 || !follows_from_counter(lowering, loop, test) ||
