@@ -88,7 +88,7 @@ TEST_CASE("a candidate with too much shared memory is dropped, or refused if it 
   CHECK_CONTAINS(render(both.diagnostics(), both.sources()), "BK=128 stages=4` is dropped on sm_75");
   CHECK(join(variant_names(code->plan.instances[0]), "; ") ==
         "matmul, BM=64 BN=64 BK=32; matmul, BM=64 BN=32 BK=32; matmul, BM=64 BN=64 BK=32, repacked; "
-        "matmul, BM=64 BN=64 BK=32, general");
+        "matmul, BM=64 BN=64 BK=32 (split), repacked; matmul, BM=64 BN=64 BK=32, general");
 }
 
 TEST_CASE("an error in a kernel's first candidate stops that kernel, and no other") {
