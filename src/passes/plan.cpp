@@ -165,6 +165,9 @@ void suit_large_cache(GridOrder& order) {
 
 void plan(ir::Kernel& kernel, PassContext& context) {
   Schedule& schedule = context.schedule;
+  // A lone warpgroup counts on the copy engine. A general variant loads through registers, and has too few for that.
+  if (context.target.has_warpgroups() && !context.assumptions.narrow && context.knobs.warps == layout::warpgroup_warps)
+    context.knobs.warps = 0;
   kernel.walk(kernel.body, [&](OpId id, const Op& op) {
     if (op.kind != OpKind::Dot) return;
     const std::optional<ProductShape> by_groups = group_product(kernel, op, context);

@@ -64,7 +64,10 @@ ir::Kernel copy_kernel(const ir::Kernel& original, Signature signature, int from
       kernel.grid.back() = Expr::apply(ExprOp::CeilDiv, {source.shape[axis], tile[tiled]});
       const ValueId start =
           builder.value(OpKind::Mul, {position, builder.constant(Scalar::from_int(DType::I64, tile[tiled]))}, index);
-      position = builder.value(OpKind::Iota, {start}, {DType::I64, line});
+      // The variant's guards keep every extent narrow, so the indices take 32 bits.
+      const ValueId limit = builder.constant(Scalar::from_int(DType::I64, Assumptions::narrow_limit));
+      const ValueId narrow = builder.value(OpKind::Within, {start, builder.constant({DType::I64, 0}), limit}, index);
+      position = builder.value(OpKind::Iota, {narrow}, {DType::I64, line});
     }
     operands.push_back(position);
   }
