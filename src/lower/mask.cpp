@@ -52,7 +52,7 @@ Mask Mask::varying(const Steps& steps) const {
 }
 
 Code Mask::settled(ValueId test) const {
-  if (!lowering_->kernel.type(test).is_scalar() && !lowering_->facts.is_formula(test)) return {};
+  if (!lowering_->facts.needs_no_layout(test)) return {};
   const std::optional<Step> hardest = hardest_position(lowering_->facts, test, shape_, ~Step{0});
   if (!hardest) return {};
   Code holds = lowering_->lane(test, shape_, Point().moved(*hardest));

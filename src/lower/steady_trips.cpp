@@ -13,8 +13,7 @@ constexpr int most_steady_sums = 160;  // With more in a thread, ptxas spills wh
 bool follows_from_counter(const Lowering& lowering, ir::OpId loop, ir::ValueId value, int depth = 0) {
   const ir::Op& op = lowering.kernel.def(value);
   if (lowering.storage.owners[lowering.kernel[value].def] != loop) return true;
-  const bool needs_no_layout = lowering.kernel.type(value).is_scalar() || lowering.facts.is_formula(value);
-  return needs_no_layout && is_pure(op.kind) && depth < max_opening_depth &&
+  return lowering.facts.needs_no_layout(value) && is_pure(op.kind) && depth < max_opening_depth &&
          std::all_of(op.operands.begin(), op.operands.end(),
                      [&](ir::ValueId operand) { return follows_from_counter(lowering, loop, operand, depth + 1); });
 }

@@ -73,8 +73,7 @@ class StoragePlanner {
     if (kernel_.shape(op.operands[1]) != shape || schedule_.layouts[op.result()].register_count() < 4) return false;
     const std::vector<ValueId> tests = passes::conjuncts(kernel_, op.operands[0]);
     return sole_user(op.operands[1]) && std::all_of(tests.begin(), tests.end(), [&](ValueId test) {
-             return hardest_position(facts_, test, shape, ~layout::Step{0}).has_value() &&
-                    (kernel_.type(test).is_scalar() || facts_.is_formula(test));
+             return hardest_position(facts_, test, shape, ~layout::Step{0}).has_value() && facts_.needs_no_layout(test);
            });
   }
 

@@ -127,7 +127,7 @@ class LayoutAssigner {
   }
 
   void offer(ValueId value, const Layout& layout) {
-    if (kernel_.type(value).is_scalar() || facts_.is_formula(value) || schedule_.layouts[value]) return;
+    if (facts_.needs_no_layout(value) || schedule_.layouts[value]) return;
     schedule_.layouts[value] = layout;
     changed_.push_back(value);
   }

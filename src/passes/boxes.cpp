@@ -35,7 +35,6 @@ class BoxFinder {
 
  private:
   bool is_load() const { return op_.kind == OpKind::Load; }
-  bool needs_no_registers(ValueId value) const { return kernel_.type(value).is_scalar() || facts_.is_formula(value); }
 
   std::string check_tensor() const {
     if (param_.kind != ParamKind::Tensor) return fmt::format("`{}` is a pointer, and has no extents", param_.name);
@@ -60,7 +59,7 @@ class BoxFinder {
     const char* obstacle = "it is not a rectangle of the tensor";
     std::vector<int> along(shape_.size(), -1);
     for (int index = 0; index < std::ssize(op_.indices()); ++index) {
-      if (!needs_no_registers(op_.indices()[index])) return obstacle;
+      if (!facts_.needs_no_layout(op_.indices()[index])) return obstacle;
       for (int axis = 0; axis < std::ssize(shape_); ++axis) {
         const std::optional<int64_t> slope = facts_.slope(op_.indices()[index], axis, true);
         if (slope == 0) continue;
@@ -110,7 +109,7 @@ class BoxFinder {
   std::string find_edges() {
     for (const ValueId test : conjuncts(kernel_, op_.mask())) {
       if (is_tensor_bound(test)) continue;
-      bool is_steady = needs_no_registers(test) && !cuts_every_block(test);
+      bool is_steady = facts_.needs_no_layout(test) && !cuts_every_block(test);
       for (int axis = 0; axis < std::ssize(shape_); ++axis) is_steady = is_steady && facts_.test_slope(test, axis);
       if (!is_steady) return "its mask may cut every block";
       box_.edges.push_back(test);

@@ -64,6 +64,7 @@ class Facts {
   /// A formula is a short expression of scalars and `iota`s, such as an index or a bounds test. It has no layout and
   /// takes no registers: each use computes the lanes that it wants.
   bool is_formula(ir::ValueId value) const { return known_[value].formula_size > 0; }
+  bool needs_no_layout(ir::ValueId value) const { return kernel_.type(value).is_scalar() || is_formula(value); }
 
   /// How much an integer value grows from each lane to the next along `axis`, if that is a known constant. With
   /// `may_wrap`, an i64 value need only do so modulo 2^64, which is enough for an address.

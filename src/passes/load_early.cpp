@@ -26,7 +26,7 @@ void load_early(ir::Kernel& kernel, PassContext& context) {
     const bool is_free =
         std::none_of(op.operands.begin(), op.operands.end(), [&](ir::ValueId v) { return stays[kernel[v].def]; });
     const bool is_cheap = is_pure(op.kind) && op.regions.empty() && op.op_class() != ir::OpClass::Collective &&
-                          (kernel.type(op.result()).is_scalar() || facts.is_formula(op.result()));
+                          facts.needs_no_layout(op.result());
     const bool loads = op.kind == OpKind::Load && is_read_only(kernel.signature, op.attrs.param);
     if (loads) room -= ir::lane_count(kernel.shape(op.result()));
     stays[*id] = !is_free || (!is_cheap && !loads);

@@ -16,7 +16,7 @@ int64_t use_outboxes(ir::Kernel& kernel, PassContext& context) {
   kernel.walk(kernel.body, [&](ir::OpId id, const ir::Op& op) {
     if (op.is_access()) accesses[alias_group(kernel.signature, op.attrs.param)].push_back(id);
   });
-  const auto is_formula = [&](ir::ValueId value) { return kernel.type(value).is_scalar() || facts.is_formula(value); };
+  const auto needs_no_layout = [&](ir::ValueId value) { return facts.needs_no_layout(value); };
   int64_t bytes = 0;
   for (const auto& [group, ids] : accesses) {
     const ir::OpId id = ids[0];
@@ -28,7 +28,7 @@ int64_t use_outboxes(ir::Kernel& kernel, PassContext& context) {
     const ir::Type& type = kernel.type(source);
     const layout::Layout held = schedule.layouts[source];
     if (!held || type.shape != kernel.operand_shape(op) || shared_vector_bytes(type.dtype) == 1 ||
-        !is_formula(op.mask()) || !std::all_of(op.indices().begin(), op.indices().end(), is_formula) ||
+        !needs_no_layout(op.mask()) || !std::all_of(op.indices().begin(), op.indices().end(), needs_no_layout) ||
         !layout::outbox(held, type.shape, schedule.accesses[id].axis, shared_element_bytes(type.dtype)))
       continue;
     op.operands[1] = source;

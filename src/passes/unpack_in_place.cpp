@@ -57,11 +57,9 @@ class Unpacker {
     return {layout::joined(along, layout::without(held.registers, layout::combined(along))), held.threads};
   }
 
-  bool needs_no_layout(ValueId value) const { return kernel_.type(value).is_scalar() || facts_.is_formula(value); }
-
   /// Whether only this operand uses `value`, and that comes from loads alone. Notes the load that is packed.
   bool is_lane_by_lane(ValueId value, int summed) {
-    if (needs_no_layout(value)) return true;
+    if (facts_.needs_no_layout(value)) return true;
     const OpId id = kernel_[value].def;
     const Op& op = kernel_[id];
     if (users_[value].size() != 1) return false;
@@ -84,7 +82,7 @@ class Unpacker {
     const Op& op = kernel_[id];
     const bool keeps_lanes = op.kind == OpKind::Load || op.kind == OpKind::Broadcast || op.kind == OpKind::Permute ||
                              op.kind == OpKind::Reshape || op.op_class() == ir::OpClass::Elementwise;
-    if (needs_no_layout(value) || !keeps_lanes || context_.schedule.layouts[value]) return;
+    if (facts_.needs_no_layout(value) || !keeps_lanes || context_.schedule.layouts[value]) return;
     context_.schedule.layouts[value] = context_.schedule.frames[id] = layout;
     for (size_t k = 0; k < op.operands.size(); ++k) {
       if (const auto map = operand_map(kernel_, op, k)) hold(op.operands[k], layout.through(*map));
