@@ -12,6 +12,7 @@
 #include "passes/assign_layouts.h"
 #include "passes/assign_roles.h"
 #include "passes/assume.h"
+#include "passes/defer_store.h"
 #include "passes/expand.h"
 #include "passes/induction.h"
 #include "passes/infer_masks.h"
@@ -21,6 +22,7 @@
 #include "passes/pad.h"
 #include "passes/pipeline_loops.h"
 #include "passes/plan.h"
+#include "passes/queue_loads.h"
 #include "passes/shape_products.h"
 #include "passes/simplify.h"
 #include "passes/survey.h"
@@ -51,6 +53,7 @@ constexpr Pass early_passes[] = {
     {"alignment", passes::find_alignment},
     {"unpack", passes::unpack_in_place},
     {"assign-layouts", passes::assign_layouts},
+    {"queue-loads", passes::queue_loads},
     {"convert", passes::insert_conversions},
     {"survey", passes::survey},  // Before pipelining, which repeats a loop's accesses outside it.
 };
@@ -60,6 +63,7 @@ constexpr Pass staging_passes[] = {
     {"roles", passes::assign_roles},
     {"pipeline", passes::pipeline_loops},  // After roles: it takes the operands that are no boxes.
     {"overlap", passes::overlap_products},
+    {"defer-store", passes::defer_store},
 };
 
 void run(const Pass& pass, ir::Kernel& kernel, PassContext& context, const KernelOptions& options) {
@@ -113,7 +117,10 @@ CompiledKernel as_compiled(const lower::ThreadKernel& lowered, const ir::Kernel&
   const bool wants_registers = passes::has_op(kernel, ir::OpKind::Dot) ||
                                (!context.assumptions.narrow && passes::has_op(kernel, ir::OpKind::Reduce));
   result.blocks_per_sm = wants_registers ? std::max(lowered.blocks_per_sm, 1) : 0;
-  if (context.schedule.roles.is_persistent) result.call.resident = result.blocks_per_sm;
+  if (context.schedule.roles.is_persistent) {
+    result.call.resident = result.blocks_per_sm;
+    result.call.in_even_rounds = result.blocks_per_sm == 1 && context.schedule.grid.uneven_axis < 0;
+  }
   return result;
 }
 

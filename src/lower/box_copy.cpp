@@ -7,6 +7,11 @@
 #include "layout/boxes.h"
 
 namespace tile::lower {
+namespace {
+
+Code listed(std::vector<Code> coordinates) { return {Code::Kind::List, DType::I32, "", std::move(coordinates)}; }
+
+}  // namespace
 
 BoxCopy::BoxCopy(Lowering& lowering, const ir::Op& access, const passes::Box& box, const layout::SharedLayout& shared)
     : lowering_(lowering), op_(access), axes_(box.axes) {
@@ -34,10 +39,10 @@ BoxCopy::BoxCopy(Lowering& lowering, const ir::Op& access, const passes::Box& bo
 }
 
 /// A coordinate has 32 bits. One that may need more is moved to where it is still outside the tensor, and aligned.
-Code BoxCopy::start(const Point& corner) const {
+std::vector<Code> BoxCopy::coordinates(const Point& corner) const {
   const ir::Shape shape = lowering_.kernel.operand_shape(op_);
   const int64_t limit = passes::Assumptions::narrow_limit;
-  std::vector<Code> coordinates;
+  std::vector<Code> result;
   for (const int axis : axes_) {
     const ir::ValueId index = op_.indices()[axis];
     Code at = lowering_.lane(index, shape, corner);
@@ -45,17 +50,30 @@ Code BoxCopy::start(const Point& corner) const {
       at = primitive("maximum", DType::I64, {as(at, DType::I64), integer(-limit, DType::I64)});
       at = primitive("minimum", DType::I64, {at, integer(limit, DType::I64)});
     }
-    coordinates.push_back(as(at, DType::I32));
+    result.push_back(as(at, DType::I32));
   }
-  return {Code::Kind::List, DType::I32, "", std::move(coordinates)};
+  return result;
+}
+
+std::vector<Code> BoxCopy::moved(std::vector<Code> coordinates, const Point& by) const {
+  const ir::Shape shape = lowering_.kernel.operand_shape(op_);
+  for (size_t k = 0; k < axes_.size(); ++k) {
+    for (int axis = 0; axis < std::ssize(shape); ++axis) {
+      if (lowering_.facts.slope(op_.indices()[axes_[k]], axis, true) == 1)
+        coordinates[k] = coordinates[k] + by.number(layout::axis_steps(shape, axis));
+    }
+  }
+  return coordinates;
 }
 
 Code BoxCopy::load(const Code& address, const Code& barrier, const Point& corner) const {
-  return primitive(fmt::format("load_box<{}>", axes_.size()), DType::Bool, {address, map_, barrier, start(corner)});
+  return primitive(fmt::format("load_box<{}>", axes_.size()), DType::Bool,
+                   {address, map_, barrier, listed(coordinates(corner))});
 }
 
-Code BoxCopy::store(const Code& address, const Point& corner) const {
-  return primitive(fmt::format("store_box<{}>", axes_.size()), DType::Bool, {map_, address, start(corner)});
+Code BoxCopy::store(const Code& address, std::vector<Code> coordinates) const {
+  return primitive(fmt::format("store_box<{}>", axes_.size()), DType::Bool,
+                   {map_, address, listed(std::move(coordinates))});
 }
 
 }  // namespace tile::lower

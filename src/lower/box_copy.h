@@ -15,11 +15,15 @@ class BoxCopy {
   const Steps& copies() const { return copies_; }
 
   Code load(const Code& address, const Code& barrier, const Point& corner) const;
-  Code store(const Code& address, const Point& corner) const;
+  Code store(const Code& address, std::vector<Code> coordinates) const;
+
+  /// Where in the tensor a position of the block is, innermost axis first.
+  std::vector<Code> coordinates(const Point& corner) const;
+
+  /// The coordinates `by` further on in the block, which shares no bit with the position that they are of.
+  std::vector<Code> moved(std::vector<Code> coordinates, const Point& by) const;
 
  private:
-  Code start(const Point& corner) const;
-
   Lowering& lowering_;
   const ir::Op& op_;
   std::vector<int> axes_;

@@ -3,6 +3,7 @@
 namespace tile::lower {
 namespace {
 
+constexpr int rows_in_band = 8;
 constexpr int rows_dealt_together = 32;  // With fewer, some thread blocks are dealt mostly long programs.
 
 /// Divides as unsigned, which is much the cheaper, since nothing here is negative.
@@ -30,7 +31,7 @@ void split_banded(Lowering& lowering, const Code& flat) {
   const passes::GridOrder& order = lowering.schedule.grid;
   lowering.out.comment("Programs that run together share rows and columns in the L2 cache.");
   const InBand place = place_in_band(lowering.out, flat, lowering.interface.programs(order.row_axis),
-                                     lowering.interface.programs(order.column_axis), order.band);
+                                     lowering.interface.programs(order.column_axis), rows_in_band);
   lowering.program_ids[order.row_axis] = place.row;
   lowering.program_ids[order.column_axis] = place.column;
 }

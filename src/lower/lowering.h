@@ -25,6 +25,13 @@ struct Channel {
   Code slot;                       ///< The one that was received last.
 };
 
+/// What a deferred store leaves for the next program to send.
+struct Unsent {
+  Registers block;
+  std::vector<Code> corner;  ///< The coordinates of this warp's first box.
+  Code next_box;             ///< The number of boxes, if none is left.
+};
+
 /// What a kernel with a producer sets up once.
 struct RoleState {
   std::vector<Channel> channels;
@@ -32,6 +39,7 @@ struct RoleState {
   Code edge;       ///< If all of its warp runs, the channel of one slot that says when a box to be trimmed has come.
   Code outbox;     ///< This warp's.
   int outbox_boxes = 0;
+  Unsent unsent;
   Code team;  ///< If there are two.
 };
 

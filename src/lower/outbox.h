@@ -10,4 +10,10 @@ void declare_outboxes(Lowering& lowering, std::vector<int>& buffers);
 
 void lower_outbox_store(Lowering& lowering, ir::OpId store);
 
+/// Declares what `Roles::deferred_store` leaves for the next program, outside the loop over programs.
+void declare_deferred_store(Lowering& lowering);
+
+/// Sends the next box that it has left, or all of them.
+void drain_deferred_store(Lowering& lowering, bool one_box);
+
 }  // namespace tile::lower

@@ -6,6 +6,7 @@
 #include "lower/channels.h"
 #include "lower/global_memory.h"
 #include "lower/group_products.h"
+#include "lower/outbox.h"
 #include "lower/shared_memory.h"
 #include "lower/turns.h"
 #include "support/check.h"
@@ -178,6 +179,7 @@ void lower_staging(Lowering& lowering, ir::OpId id) {
     case OpKind::Free: return lower_channel_op(lowering, id);
     case OpKind::TakeTurn: return take_turn(lowering);
     case OpKind::PassTurn: return pass_turn(lowering);
+    case OpKind::Drain: return drain_deferred_store(lowering, op.attrs.param == 1);
     case OpKind::Stage: {
       const std::string name = lowering.name_of(op.operands[0], "operand") + "_shared";
       const SharedBlock block = declare_shared(lowering, name, lowering.schedule.shared[op.result()]);

@@ -19,9 +19,6 @@ namespace {
 using ir::OpKind;
 using Kind = Statement::Kind;
 
-constexpr int producer_registers = 40;
-constexpr int most_consumer_registers = 240;
-
 int consumer_warps(const passes::PassContext& context) { return context.knobs.warps * context.schedule.roles.teams; }
 
 /// A thread block takes one program of each round. If programs differ in length, every other round is dealt backwards.
@@ -87,7 +84,10 @@ void lower_consumers(Lowering& lowering, const Code& team, const std::function<v
   }
   const Code is_first_group = binary("<", lowering.warp, integer(layout::warpgroup_warps));
   if (takes_turns) lowering.out.branch(is_first_group, {}, [&] { pass_turn(lowering); });
+  const bool defers_store = static_cast<bool>(lowering.schedule.roles.deferred_store);
+  if (defers_store) declare_deferred_store(lowering);
   for_each_program(lowering, [&] { lower_program([&](ir::OpId id) { return kernel[id].kind != OpKind::Send; }); });
+  if (defers_store) drain_deferred_store(lowering, false);
   if (takes_turns) lowering.out.branch(is_first_group, [&] { take_turn(lowering); });
   if (lowering.roles.outbox) lowering.out.call(primitive("wait_stores<0>", DType::Bool));
 }
@@ -124,18 +124,15 @@ void lower_roles(Lowering& lowering, ThreadKernel& result, const std::function<v
 
 void finish_roles(ThreadKernel& kernel, const passes::PassContext& context) {
   limit_barriers(kernel.body, integer(consumer_barrier) + (kernel.team ? kernel.team : integer(0)), kernel.threads);
-  const int consumers = consumer_warps(context) * layout::warp_size;
-  // Only a whole warpgroup can give up registers.
-  const int group = layout::warpgroup_warps * layout::warp_size;
-  kernel.threads = consumers + (consumers >= group ? group : layout::warp_size);
-  const bool shares_sm = consumers <= group && kernel.shared_bytes <= passes::half_of_shared_memory(context.target);
+  const bool shares_sm = consumer_warps(context) <= layout::warpgroup_warps &&
+                         kernel.shared_bytes <= passes::half_of_shared_memory(context.target);
   kernel.blocks_per_sm = shares_sm ? 2 : 1;
-  const int at_launch = Target::registers / kernel.blocks_per_sm / kernel.threads / 8 * 8;
-  if (at_launch >= most_consumer_registers) return;
-  const int each = (at_launch * kernel.threads - producer_registers * group) / consumers / 8 * 8;
+  const passes::RoleRegisters registers = passes::role_registers(context, kernel.blocks_per_sm);
+  kernel.threads = registers.threads;
+  if (registers.consumer == registers.at_launch) return;
   Statement& roles = kernel.body.back();
-  begin_with(roles.body, fmt::format("shrink_registers<{}>", producer_registers));
-  begin_with(roles.otherwise, fmt::format("grow_registers<{}>", std::min(each, most_consumer_registers)));
+  begin_with(roles.body, fmt::format("shrink_registers<{}>", passes::producer_registers));
+  begin_with(roles.otherwise, fmt::format("grow_registers<{}>", registers.consumer));
 }
 
 }  // namespace tile::lower

@@ -25,6 +25,7 @@ using ir::OpKind;
 using ir::ValueId;
 
 constexpr int max_consumer_warps = 16;
+constexpr int most_consumer_registers = 240;
 constexpr int max_slots = 8;
 constexpr int64_t spare_bytes = 2048;  // For barriers and for reductions.
 
@@ -250,6 +251,16 @@ class RoleAssigner {
 };
 
 }  // namespace
+
+RoleRegisters role_registers(const PassContext& context, int blocks_per_sm) {
+  const int consumers = context.knobs.warps * context.schedule.roles.teams * layout::warp_size;
+  const int group = layout::warpgroup_warps * layout::warp_size;  // Only a whole one can give up registers.
+  const int threads = consumers + (consumers >= group ? group : layout::warp_size);
+  const int at_launch = Target::registers / blocks_per_sm / threads / 8 * 8;
+  if (at_launch >= most_consumer_registers) return {threads, at_launch, at_launch};
+  const int each = (at_launch * threads - producer_registers * group) / consumers / 8 * 8;
+  return {threads, at_launch, std::min(each, most_consumer_registers)};
+}
 
 int default_stages(const ir::Kernel& kernel, const PassContext& context) {
   if (!has_op(kernel, OpKind::Dot)) return 1;

@@ -8,6 +8,17 @@ namespace tile::passes {
 /// What each of two thread blocks on one multiprocessor may have, after the 1 KiB that the system keeps for each.
 inline int64_t half_of_shared_memory(const Target& target) { return (target.shared_bytes - 1024) / 2; }
 
+inline constexpr int producer_registers = 40;
+
+/// How the registers of a multiprocessor are divided, for each thread.
+struct RoleRegisters {
+  int threads = 0;  ///< In a thread block, with the producer's.
+  int at_launch = 0;
+  int consumer = 0;  ///< Once the producer has given up all but `producer_registers`.
+};
+
+RoleRegisters role_registers(const PassContext& context, int blocks_per_sm);
+
 /// The stages to try first, if none are asked for. Needs: `insert_conversions`.
 int default_stages(const ir::Kernel& kernel, const PassContext& context);
 

@@ -23,16 +23,15 @@ struct AccessPlan {
   bool has_zero_padding = false;  ///< Only a row's end can cut a vector, and zeros follow it.
   bool is_async = false;          ///< A load that goes straight to shared memory.
   bool walks_rows = false;        ///< A load that takes at most a cache line of each row, which its loop goes on along.
-  bool is_staged = false;         ///< A load of packed weights that waits in shared memory, to be read back as it was.
+  bool is_staged = false;         ///< A load that waits in shared memory, to be read back as it was.
   bool by_outbox = false;         ///< A store that each warp makes through shared memory of its own.
 };
 
 /// Which program each thread block runs. Unless this says otherwise, the last grid axis varies fastest.
 struct GridOrder {
-  /// If set, these two axes vary fastest, in bands of `band` rows, so that programs that run together share operands.
+  /// If set, these two axes vary fastest, in bands of rows, so that programs that run together share operands.
   int row_axis = -1;
   int column_axis = -1;
-  int band = 8;
   int uneven_axis = -1;      ///< Its programs differ in how long they loop.
   bool is_reversed = false;  ///< That axis runs last first, because its later programs take longer.
 };
@@ -42,6 +41,7 @@ struct Roles {
   std::vector<int> channels;   ///< The number of slots in each. With no channel, all warps are alike.
   bool is_persistent = false;  ///< A thread block runs many programs, so that loads run ahead into the next.
   int teams = 1;  ///< With 2, each set of consumers runs every other program, and they take turns at the channels.
+  ir::OpId deferred_store;  ///< Its block waits in registers, until the next program's `drain`s have sent it.
 };
 
 /// When an op runs, against the order of the IR.

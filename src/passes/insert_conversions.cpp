@@ -24,6 +24,23 @@ using layout::Side;
 /// The most that a thread spends on keeping a left operand in registers for a whole loop.
 constexpr int max_resident_bits = 32 * 32;
 
+/// All of a block's steps, with those along `axis` first.
+layout::Steps row_order(const ir::Shape& shape, int axis) {
+  const layout::Steps along = layout::axis_steps(shape, axis);
+  return layout::joined(along, layout::without(layout::projection(shape, shape).images, layout::combined(along)));
+}
+
+/// `held`, if each thread holds whole vectors of the access. Otherwise threads take one each, as far as they go round.
+Layout in_whole_vectors(const Layout& held, const ir::Shape& shape, const AccessPlan& plan) {
+  const layout::Steps order = row_order(shape, plan.axis);
+  const auto vector_end = order.begin() + layout::log2(plan.width);
+  const layout::Steps vector(order.begin(), vector_end);
+  if (layout::without(vector, layout::combined(held.registers)).empty()) return held;
+  layout::Steps threads(vector_end, order.end());
+  threads.resize(held.threads.size());
+  return {layout::without(order, layout::combined(threads)), threads};
+}
+
 class ConversionInserter {
  public:
   ConversionInserter(ir::Kernel& kernel, PassContext& context)
@@ -72,7 +89,8 @@ class ConversionInserter {
     }
   }
 
-  /// Loads the block to shared memory, and turns the op into a fetch of it. Each thread gets back its own vectors.
+  /// Loads the block to shared memory, and turns the op into a fetch of it. A thread that holds whole vectors copies
+  /// its own.
   void stage_load(OpId id) {
     const Op load = kernel_[id];
     const ir::Type type = kernel_.type(load.result());
@@ -80,8 +98,9 @@ class ConversionInserter {
     const AccessPlan plan = std::exchange(schedule_.accesses[id], {});
     const ValueId block = builder_.value(OpKind::Load, load.operands, type, load.attrs);
     schedule_.accesses[kernel_[block].def] = plan;
-    schedule_.layouts[block] = schedule_.frames[kernel_[block].def] = held;
-    kernel_[id].operands = {stage_bytes(block, held, held, plan.axis)};
+    const Layout copied = in_whole_vectors(held, type.shape, plan);
+    schedule_.layouts[block] = schedule_.frames[kernel_[block].def] = copied;
+    kernel_[id].operands = {stage_rows(block, copied, held, plan.axis)};
     kernel_[id].kind = OpKind::Fetch;
     kernel_[id].attrs = {.axes = std::vector<int64_t>(type.shape.size())};
   }
@@ -161,23 +180,20 @@ class ConversionInserter {
       if (!layout::contains(held.registers, along[0])) return {};
       value = held_as(value, held);
     }
-    return stage_bytes(value, held, fragments, summed);
+    return stage_rows(value, held, fragments, summed);
   }
 
-  /// Stages 4- or 8-bit values in rows along `axis`, for a reader that holds them as `wanted`.
-  ValueId stage_bytes(ValueId value, const Layout& held, const Layout& wanted, int axis) {
+  /// Stages values in rows along `axis`, for a reader that holds them as `wanted`.
+  ValueId stage_rows(ValueId value, const Layout& held, const Layout& wanted, int axis) {
     const ir::Type type = kernel_.type(value);
-    const layout::Steps along = layout::axis_steps(type.shape, axis);
-    const layout::Step paired = bit_width(type.dtype) < 8 ? along[0] : 0;
-    const auto bytes = [&](const Layout& of) { return Layout{layout::without(of.registers, paired), of.threads}; };
-    const layout::Steps order = layout::without(
-        layout::joined(along,
-                       layout::without(layout::projection(type.shape, type.shape).images, layout::combined(along))),
-        paired);
+    const layout::Step paired = bit_width(type.dtype) < 8 ? layout::axis_steps(type.shape, axis)[0] : 0;
+    const int bytes = shared_element_bytes(type.dtype);
+    const auto whole = [&](const Layout& of) { return Layout{layout::without(of.registers, paired), of.threads}; };
+    const layout::Steps order = layout::without(row_order(type.shape, axis), paired);
     const ValueId staged = builder_.value(OpKind::Stage, {value}, type);
     schedule_.frames[kernel_[staged].def] = held;
     schedule_.shared[staged] =
-        swizzled(order, 1, vector_access(bytes(held), order, 1), read_access(bytes(wanted), order, 1));
+        swizzled(order, bytes, vector_access(whole(held), order, bytes), read_access(whole(wanted), order, bytes));
     schedule_.shared[staged].paired = paired;
     return staged;
   }

@@ -157,15 +157,12 @@ GridOrder choose_grid_order(const ir::Kernel& kernel) {
   return order;
 }
 
-/// Hopper's L2 holds taller bands. It also holds the operands of several rows of programs that differ in length, so the
-/// longest of all those can start first.
+/// Hopper's L2 holds the operands of several rows of programs that differ in length, so the longest of all those can
+/// start first.
 void suit_large_cache(GridOrder& order) {
-  if (order.row_axis >= 0) {
-    order.band *= 2;
-  } else if (order.uneven_axis > 0) {
-    order.row_axis = order.uneven_axis - 1;
-    order.column_axis = order.uneven_axis;
-  }
+  if (order.row_axis >= 0 || order.uneven_axis <= 0) return;
+  order.row_axis = order.uneven_axis - 1;
+  order.column_axis = order.uneven_axis;
 }
 
 }  // namespace

@@ -51,15 +51,15 @@ class StreamFinder {
       if (kernel_[id].kind == OpKind::Load) collect(kernel_[id].result(), found_.early);
     }
     const auto unpacks = [&](OpId id) { return schedule_.products[id].run != 0; };
-    const bool carries = found_.streams.empty()
-                             ? !jumps && !has_op(kernel_, OpKind::Dot)
-                             : schedule_.roles.channels.empty() && std::any_of(body_.begin(), body_.end(), unpacks);
+    const bool carries = has_op(kernel_, OpKind::Dot) ? !found_.streams.empty() && schedule_.roles.channels.empty() &&
+                                                            std::any_of(body_.begin(), body_.end(), unpacks)
+                                                      : !jumps;
     if (carries) find_carried_loads();
     return std::move(found_);
   }
 
  private:
-  /// A kernel with no product has no ring, and an operand that is unpacked in registers has none for its scales.
+  /// A kernel with no product has rings only for queued loads, and an operand that is unpacked has none for its scales.
   void find_carried_loads() {
     const ValueId counter = kernel_[loop_].regions[0].params[0];
     const auto counts = [&](OpId id) {

@@ -44,6 +44,9 @@ TEST_CASE("every sample verifies") {
 
 TEST_CASE("each way through Hopper's passes verifies") {
   KernelRun("tests/examples/hopper.tile", {"--view", "padded"}).verify("sm_90");
+  const std::string cuda = run_tilec({"tests/examples/hopper.tile", "-arch", "sm_90", "--emit", "cuda"}).out;
+  CHECK_CONTAINS(cuda, "{c_corner1 + box * 64, c_corner0}");
+  CHECK_CONTAINS(cuda, "{c_corner2, c_corner1, c_corner0 + box}");
 }
 
 TEST_CASE("the elementwise samples") {

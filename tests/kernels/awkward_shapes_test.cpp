@@ -153,6 +153,26 @@ TEST_CASE("packed weights are copied many trips ahead, up to an edge that cuts t
                  "copy_async<16>(w_ring");
 }
 
+TEST_CASE("a loop with no product copies its loads ahead, for fewer trips than stages and for more") {
+  constexpr int64_t m = 2;
+  constexpr int64_t n = 70;
+  std::vector<Trial> trials;
+  for (const DType dtype : {DType::F16, DType::I8, DType::F32}) {
+    for (const int64_t k : {19, 7 * 32 + 5}) {
+      const HostTensor x = small_numbers(dtype, {m, k}, -3, 7, 1);
+      const HostTensor w = small_numbers(dtype, {k, n}, -8, 16, 2);
+      const HostValues values = {x, w, HostTensor(DType::F32, {m, n}, Placement::Padded),
+                                 Scalar::from_int(DType::Bool, dtype == DType::I8 ? 1 : 0)};
+      trials.push_back({concat(name_of(dtype), " with ", k, " terms"), values, 2, std::vector<double>(m * n)});
+      add_product(trials.back().expected, x, w.values(), false);
+    }
+  }
+  check_everywhere("tests/kernels/queued_products.tile", trials, "sm_86", 9);
+  const std::string cuda = run_tilec({"tests/kernels/queued_products.tile", "-arch", "sm_86", "--emit", "cuda"}).out;
+  CHECK_CONTAINS(cuda, "copy_async<16>(w_ring");
+  CHECK_CONTAINS(cuda, "copy_async<16>(x_ring");
+}
+
 TEST_CASE("rows of odd length move as aligned vectors, but for their ends") {
   const HostTensor x = random_tensor(DType::F16, {9, 781}, Placement::Dense, 1);
   const emulator::Counters softmax = counters_of("samples/softmax.tile", "sm_75", {x, x});

@@ -113,6 +113,22 @@ TEST_CASE("a grid over 2^31 is launched in parts") {
         "general 2147483647(0) general 2147483647(2147483647) general 705032706(4294967294)");
 }
 
+TEST_CASE("programs of one length take the fewest thread blocks that need no more rounds") {
+  const auto blocks = [](const std::string& words, int64_t programs) {
+    const std::vector<plan::Plan> plans =
+        read_plans(concat(R"(plan sm_90 kernel k instance k "" names [] dims [] )",
+                          R"(variant "" launch k threads 32 shared 0 )", words, " grid [1] with []"));
+    CHECK_CONTAINS(plan::to_text(plans), words + " grid");
+    return resident_blocks(std::get<plan::KernelStep>(plans[0].instances[0].variants[0].steps[0]).call, programs, 132);
+  };
+  CHECK(blocks("resident 1 even", 5) == 5);
+  CHECK(blocks("resident 1 even", 132) == 132);
+  CHECK(blocks("resident 1 even", 133) == 67);
+  CHECK(blocks("resident 1 even", 512) == 128);
+  CHECK(blocks("resident 1", 512) == 132);
+  CHECK(blocks("resident 2", 512) == 264);
+}
+
 TEST_CASE("each wrong argument is named") {
   const Argument x = f32_at(4096, {3, 8});
   const Argument out = f32_at(8192, {3, 8});

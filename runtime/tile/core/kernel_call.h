@@ -47,6 +47,9 @@ struct KernelCall {
   /// If positive, at most this many thread blocks are launched for each multiprocessor, once, and the kernel loops over
   /// the programs.
   int resident = 0;
+  /// The programs take equally long, so the fewest thread blocks that need no more rounds are launched. Those keep in
+  /// step, and share more of what they load.
+  bool in_even_rounds = false;
   bool starts_early = false;  ///< The kernel begins with `await_earlier_kernel`.
 };
 

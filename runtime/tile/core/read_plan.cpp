@@ -187,6 +187,7 @@ class InstanceReader {
     step.call.threads = in_.integer_after("threads");
     step.call.shared_bytes = in_.integer_after("shared");
     if (in_.peek() == "resident") step.call.resident = in_.integer_after("resident");
+    step.call.in_even_rounds = in_.accept("even");
     step.call.starts_early = in_.accept("early");
     in_.expect("grid");
     step.call.grid = exprs();

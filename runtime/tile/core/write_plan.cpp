@@ -122,8 +122,9 @@ std::string step_text(const KernelStep& step, const Scope& scope, const Plan& pl
   };
   const KernelCall& call = step.call;
   return concat("    launch ", plan.kernels[step.kernel], " threads ", call.threads, " shared ", call.shared_bytes,
-                call.resident > 0 ? concat(" resident ", call.resident) : "", call.starts_early ? " early" : "",
-                " grid ", scope.list(call.grid), "\n      with [", join(call.args, ", ", argument_text), "]\n");
+                call.resident > 0 ? concat(" resident ", call.resident) : "", call.in_even_rounds ? " even" : "",
+                call.starts_early ? " early" : "", " grid ", scope.list(call.grid), "\n      with [",
+                join(call.args, ", ", argument_text), "]\n");
 }
 
 std::string step_text(const CallStep& step, const Scope& scope, const Plan& plan) {

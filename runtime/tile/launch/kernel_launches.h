@@ -28,6 +28,13 @@ inline Status count_programs(const std::vector<Expr>& grid, const BoundArguments
   return {Status::Code::InvalidArgument, concat(bound.signature().name, ": the grid has more than 2^48 programs")};
 }
 
+/// How many thread blocks share the programs of a kernel that loops over them.
+inline int64_t resident_blocks(const KernelCall& call, int64_t programs, int multiprocessors) {
+  const int64_t most = std::min(programs, int64_t{call.resident} * multiprocessors);
+  const int64_t rounds = (programs + most - 1) / most;
+  return call.in_even_rounds ? (programs + rounds - 1) / rounds : most;
+}
+
 inline BoxedTensor boxed_tensor(const KernelArg& arg, const BoundArguments& bound) {
   const TensorMapSpec& spec = arg.map;
   BoxedTensor tensor{bound[arg.param].data, static_cast<int>(spec.axes.size()), spec.element_bytes, spec.swizzle_bytes};
@@ -57,7 +64,7 @@ Status for_each_launch(const KernelCall& call, const BoundArguments& bound, Laun
   int64_t programs = 0;
   TILE_TRY(count_programs(call.grid, bound, programs));
   if (programs == 0) return {};
-  if (call.resident > 0) programs = std::min(programs, int64_t{call.resident} * target.multiprocessors());
+  if (call.resident > 0) programs = resident_blocks(call, programs, target.multiprocessors());
   const auto is_map = [](const KernelArg& arg) { return arg.kind == KernelArg::Kind::TensorMap; };
   SmallArray<device::TensorMap, 8> maps(std::count_if(call.args.begin(), call.args.end(), is_map));
   device::TensorMap* next_map = maps.data();
