@@ -20,7 +20,10 @@ class ProductWriter : Draft {
     operands_ = random.percent(60) ? F16 : random.pick({BF16, BF16, F32, I8, I8, U8, F8E4M3, F8E5M2});
     sums_ = is_float(operands_) ? F32 : I32;
     is_plain_ = random.percent(35);
-    if (is_plain_ && random.percent(70)) {
+    suits_deferring_ = is_plain_ && random.percent(45);
+    if (suits_deferring_) {
+      knob("warps", random.pick({8, 8, 8, 16}));
+    } else if (is_plain_ && random.percent(80)) {
       knob("warps", 4);
     } else if (random.percent(25)) {
       knob("warps", random.pick({2, 4, 4, 8, 8, 16}));
@@ -29,7 +32,9 @@ class ProductWriter : Draft {
     if (Random aside = random; aside.between(0, 2) == 0) knob("split", aside.between(2, 5));
     if (!knobs_.empty()) result.annotations.push_back("@autotune(" + knobs_ + ")");
 
-    m_ = tiled("m", random.pick({64, 64, 64, 64, 128, 128, 128, 128, 256, 16, 32, 96}), is_plain_ ? 5 : 2);
+    const int64_t rows = suits_deferring_ ? random.pick({128, 128, 256})
+                                          : random.pick({64, 64, 64, 64, 128, 128, 128, 128, 256, 16, 32, 96});
+    m_ = tiled("m", rows, is_plain_ ? 5 : 2);
     n_ = tiled("n", std::min<int64_t>(random.pick({8, 16, 32, 32, 48, 64, 64, 128, 256}), 16384 / m_.extent.size),
                is_plain_ ? 3 : 2);
     if (random.percent(30)) batch_ = {"i", {0}, dimension(random.between(1, 3))};
@@ -51,7 +56,8 @@ class ProductWriter : Draft {
 
   Index tiled(const Text& name, int64_t size, int64_t most_tiles) {
     const int64_t whole_tiles = random.between(1, most_tiles) * size;
-    const int64_t extent = whole_tiles - (random.percent(35) ? 0 : random.between(0, size - 1));
+    const int64_t unit = suits_deferring_ && random.percent(80) ? 8 : 1;  // The copy engine stores 16 bytes at a time.
+    const int64_t extent = whole_tiles - (random.percent(35) ? 0 : random.between(0, size - 1) / unit * unit);
     return {name, {size}, dimension(random.percent(4) && name != "m" ? 0 : extent)};
   }
 
@@ -197,9 +203,9 @@ class ProductWriter : Draft {
     if (hinders(10) && n_.extent.size <= 64) {
       value = named(dot(narrowed(value), operand(n_, n_)));
     }
-    const DType stored = random.percent(40) ? sums_
-                         : sums_ == I32     ? random.pick({I16, I8, I64})
-                                            : random.pick({F16, F16, BF16});
+    const DType stored = random.percent(suits_deferring_ ? 10 : 40) ? sums_
+                         : sums_ == I32                             ? random.pick({I16, I8, I64})
+                                                                    : random.pick({F16, F16, BF16});
     value = join({"(", value, " as ", spell(stored), ")"});
     if (random.percent(8)) value = join({"only(", value, ", m[:, none] >= n[none, :])"});
     std::vector<Index> axes = {m_, n_};
@@ -218,7 +224,8 @@ class ProductWriter : Draft {
 
   DType operands_ = F16;
   DType sums_ = F32;
-  bool is_plain_ = false;  ///< It also has many programs, so that a persistent thread block takes several.
+  bool is_plain_ = false;         ///< It also has many programs, so that a persistent thread block takes several.
+  bool suits_deferring_ = false;  ///< Two warpgroups or more, which store under the next program's products.
   Text knobs_;
   Index batch_;
   Index m_;
