@@ -18,6 +18,7 @@
 #include "passes/infer_masks.h"
 #include "passes/insert_conversions.h"
 #include "passes/load_early.h"
+#include "passes/nesting.h"
 #include "passes/overlap_products.h"
 #include "passes/pad.h"
 #include "passes/pipeline_loops.h"
@@ -100,6 +101,21 @@ lower::ThreadKernel pipeline_and_lower(const ir::Kernel& kernel, PassContext& co
   }
 }
 
+/// Unless it is told that one thread block will do, ptxas trades registers for occupancy. It may spill for that, or
+/// start each of a trip's loads only when it is needed, if no mask's branch is in the way. A product wants all the
+/// registers, and so do the 64-bit indices around a general variant's reduction.
+bool wants_registers(const ir::Kernel& kernel, const PassContext& context) {
+  bool wants = passes::has_op(kernel, ir::OpKind::Dot) ||
+               (!context.assumptions.narrow && passes::has_op(kernel, ir::OpKind::Reduce));
+  const passes::Nesting nesting(kernel);
+  kernel.walk(kernel.body, [&](ir::OpId id, const ir::Op& op) {
+    if (op.kind != ir::OpKind::Load || !nesting.innermost_loop(id)) return;
+    const bool has_several_vectors = context.schedule.frames[id].register_count() > context.schedule.accesses[id].width;
+    wants = wants || (has_several_vectors && passes::conjuncts(kernel, op.mask()).empty());
+  });
+  return wants;
+}
+
 CompiledKernel as_compiled(const lower::ThreadKernel& lowered, const ir::Kernel& kernel, PassContext context) {
   CompiledKernel result{
       .body = emit::print_statements(lowered.body), .knobs = context.knobs, .remarks = std::move(context.remarks)};
@@ -112,11 +128,7 @@ CompiledKernel as_compiled(const lower::ThreadKernel& lowered, const ir::Kernel&
     result.parameters.push_back(parameter.type + " " + parameter.name);
     result.call.args.push_back(parameter.arg);
   }
-  // Unless it is told that one thread block will do, ptxas trades registers for occupancy, and may spill for it. A
-  // product wants them all, and so do the 64-bit indices around a general variant's reduction.
-  const bool wants_registers = passes::has_op(kernel, ir::OpKind::Dot) ||
-                               (!context.assumptions.narrow && passes::has_op(kernel, ir::OpKind::Reduce));
-  result.blocks_per_sm = wants_registers ? std::max(lowered.blocks_per_sm, 1) : 0;
+  result.blocks_per_sm = wants_registers(kernel, context) ? std::max(lowered.blocks_per_sm, 1) : 0;
   if (context.schedule.roles.is_persistent) {
     result.call.resident = result.blocks_per_sm;
     result.call.in_even_rounds = result.blocks_per_sm == 1 && context.schedule.grid.uneven_axis < 0;

@@ -160,11 +160,18 @@ void lower_channel_op(Lowering& lowering, ir::OpId id) {
   if (op.kind == OpKind::Send) {
     send(lowering, op);
   } else if (op.kind == OpKind::Receive) {
-    channel.slot = lowering.out.constant("slot", method(channel.object, "receive", DType::I32));
+    channel.slot =
+        lowering.out.constant("slot", method(channel.object, op.attrs.axis == 1 ? "take" : "receive", DType::I32));
+  } else if (op.kind == OpKind::Foresee) {
+    lowering.out.branch(lowering.scalar(op.operands[0]),
+                        [&] { lowering.out.call(method(channel.object, "await_next", DType::Bool)); });
+  } else if (op.kind == OpKind::Glance) {
+    lowering.out.call(method(channel.object, "glance", DType::Bool));
   } else if (op.kind == OpKind::Received) {
     lowering.shared[op.result()] = {slot_address(channel.rings[op.attrs.axis], channel.slot),
                                     lowering.schedule.shared[op.result()]};
   } else {
+    if (!lowering.schedule.timings[id].follows_finish) lowering.out.call(primitive("warp_barrier", DType::Bool));
     lowering.out.call(method(channel.object, "keep", DType::Bool, {integer(op.attrs.axis)}));
   }
 }

@@ -175,6 +175,8 @@ void lower_staging(Lowering& lowering, ir::OpId id) {
     case OpKind::Sync: show_to_groups(lowering); return out.barrier();
     case OpKind::Send:
     case OpKind::Receive:
+    case OpKind::Foresee:
+    case OpKind::Glance:
     case OpKind::Received:
     case OpKind::Free: return lower_channel_op(lowering, id);
     case OpKind::TakeTurn: return take_turn(lowering);

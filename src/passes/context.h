@@ -46,7 +46,8 @@ struct Roles {
 
 /// When an op runs, against the order of the IR.
 struct Timing {
-  bool runs_on = false;  ///< A `dot` that is not over until a `finish`.
+  bool runs_on = false;         ///< A `dot` that is not over until a `finish`.
+  bool follows_finish = false;  ///< A `free` of what only warpgroups read, at whose `finish` a warp's lanes have met.
   bool is_late = false;  ///< It does the work of its loop's previous trip: not in the first, and again after the last.
 };
 

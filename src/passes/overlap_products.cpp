@@ -5,6 +5,7 @@
 
 #include "ir/builder.h"
 #include "passes/nesting.h"
+#include "passes/trips.h"
 
 namespace tile::passes {
 namespace {
@@ -14,6 +15,8 @@ using ir::OpId;
 using ir::OpKind;
 using ir::ValueId;
 using Users = IdMap<ValueId, std::vector<OpId>>;
+
+constexpr int least_slots_to_foresee = 4;
 
 /// What all kinds of overlap ask about a loop.
 class ProductLoop {
@@ -99,7 +102,12 @@ class Overlapper {
     builder_.open();
     for (const OpId id : region.ops) {
       for (ir::Region& inner : kernel_[id].regions) visit(inner);
-      if (kernel_[id].kind != OpKind::For || !(run_on(id) || delay_second(id) || wait_late(id))) builder_.keep(id);
+      if (kernel_[id].kind != OpKind::For || !(run_on(id) || delay_second(id) || wait_late(id))) {
+        builder_.keep(id);
+        continue;
+      }
+      for (const OpId inner : kernel_[id].regions[0].ops)
+        schedule_.timings[inner].follows_finish = kernel_[inner].kind == OpKind::Free;
     }
     region.ops = builder_.close().ops;
   }
@@ -209,6 +217,8 @@ class Overlapper {
       kernel_[second].operands = {read(left), operands[1], read(sums)};
       for (const OpId late : {delivery[0], delivery[1], second, assignment}) keep_late(late);
       if (takes_turns) builder_.append(OpKind::PassTurn, {});
+      // Or the next trip would have to look between its two products, while it has the turn.
+      builder_.append(OpKind::Glance, {}, {}, {.param = kernel_[delivery[0]].attrs.param});
       builder_.append(OpKind::Finish, {}, {}, {.param = 1});
     }
     schedule_.timings[builder_.append(OpKind::Finish, {})].is_late = true;
@@ -272,8 +282,30 @@ class Overlapper {
     }
     finish_all_but(0);
     body = builder_.close().ops;
+    if (loop.dots().size() == 1) foresee(id, loop.dots()[0]);
     builder_.keep(id);
     return true;
+  }
+
+  /// A trip waits for the next one's operands while its product runs, so that nothing stands between its arithmetic and
+  /// the next product. That keeps a slot idle, so the channel must have several.
+  void foresee(OpId loop, OpId dot) {
+    std::vector<OpId>& body = kernel_[loop].regions[0].ops;
+    const auto receives = [&](OpId id) { return kernel_[id].kind == OpKind::Receive; };
+    if (schedule_.roles.teams > 1 || std::count_if(body.begin(), body.end(), receives) != 1) return;
+    const OpId receive = *std::find_if(body.begin(), body.end(), receives);
+    const int channel = kernel_[receive].attrs.param;
+    if (!reads_channel(dot, channel) || schedule_.roles.channels[channel] < least_slots_to_foresee) return;
+    kernel_[receive].attrs.axis = 1;
+    const auto wait_for = [&](ValueId at) {
+      builder_.append(OpKind::Foresee, {trip_exists(builder_, loop, at)}, {}, {.param = channel});
+    };
+    wait_for(kernel_[loop].operands[0]);
+    const ValueId counter = kernel_[loop].regions[0].params[0];
+    builder_.open();
+    wait_for(builder_.value(OpKind::Add, {counter, kernel_[loop].operands[2]}, kernel_.type(counter)));
+    const std::vector<OpId> added = builder_.close().ops;
+    body.insert(std::find(body.begin(), body.end(), dot) + 1, added.begin(), added.end());
   }
 
   /// Whether the consumers themselves put an operand in shared memory.

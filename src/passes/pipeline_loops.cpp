@@ -11,6 +11,7 @@
 #include "passes/overlap_products.h"
 #include "passes/simplify.h"
 #include "passes/streams.h"
+#include "passes/trips.h"
 
 namespace tile::passes {
 namespace {
@@ -121,11 +122,7 @@ class LoopPipeliner {
 
   /// Repeats `ops` for the trip whose counter is `at`.
   Clones clone_trip(const std::set<OpId>& ops, ValueId at) {
-    const ValueId end = kernel_[loop_].operands[1];
-    const Op& step = kernel_.def(kernel_[loop_].operands[2]);
-    const bool counts_down = step.kind == OpKind::Const && static_cast<int64_t>(step.attrs.bits) < 0;
-    const ValueId exists =
-        builder_.value(OpKind::Lt, counts_down ? std::vector{end, at} : std::vector{at, end}, {DType::Bool, {}});
+    const ValueId exists = trip_exists(builder_, loop_, at);
     Clones clones = {{counter_, at}};
     for (const OpId id : body_) {
       if (ops.contains(id)) clone(id, clones, exists);

@@ -30,12 +30,15 @@ TILE_DEVICE void move_box(const TensorMap& map, u32* raw, int bytes, bool stores
     wait_stores<0>();
     return;
   }
+  const bool was_over = is_phase_over(box + bytes, 0);
+  warp_barrier();
   if (thread_id() == 0) {
     expect_bytes(box + bytes, bytes);
     load_box<Rank>(box, map, box + bytes, {start...});
     arrive(box + bytes);
   }
   wait_phase(box + bytes, 0);
+  if (was_over || !is_phase_over(box + bytes, 0)) return;  // Which leaves `raw` wrong.
   for (int i = thread_id(); i < bytes / 4; i += 32) store(raw + i, read_shared<u32>(box + 4 * i));
 }
 

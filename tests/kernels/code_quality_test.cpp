@@ -105,6 +105,18 @@ TEST_CASE("a trip starts all its loads before it waits for one, but for those of
   CHECK(cuda.find("store_global") < cuda.find("z_tile"));
 }
 
+TEST_CASE("ptxas is not asked to save registers in a loop of loads that have no mask") {
+  const TempFolder folder;
+  for (const std::string mask : {"", ", at < n"}) {
+    write_text(folder / "k.tile", R"(kernel k(x: *f32, y: *mut f32, n: i32) {
+      var acc = zeros([2048], f32);
+      for i in 0..n / 2048 { let at = i * 2048 + arange(2048); acc += load(x + at)" +
+                                      mask + "); } store(y + arange(2048), acc); }");
+    const std::string cuda = run_tilec({folder / "k.tile", "--emit", "cuda"}).out;
+    CHECK_CONTAINS(cuda, mask.empty() ? "__launch_bounds__(128, 1)" : "__launch_bounds__(128)");
+  }
+}
+
 TEST_CASE("matmul and attention use tensor cores, with no bank conflict and one barrier a trip") {
   for (const std::string arch : {"sm_75", "sm_86"}) {
     INFO(arch);

@@ -15,6 +15,7 @@ struct Channel {
   int next = 0;
   int lap = 0;
   int held = 0;
+  bool is_known_full = false;  ///< The next slot.
 
   /// One thread does this, before a `fence_async_proxy` and a barrier.
   TILE_DEVICE void init(int reading_warps, Line line = TILE_CALLER) const {
@@ -35,15 +36,26 @@ struct Channel {
 
   /// A reader waits until the next slot is full.
   TILE_DEVICE int receive(Line line = TILE_CALLER) {
-    wait_phase(full(next), lap, line);
+    if (!is_known_full) await_next(line);
+    is_known_full = false;
+    return take();
+  }
+
+  /// Spares the next `receive` its look at the barrier, if the slot is full already.
+  TILE_DEVICE void glance(Line line = TILE_CALLER) { is_known_full = is_phase_over(full(next), lap, line); }
+
+  /// The two halves of `receive`.
+  TILE_DEVICE void await_next(Line line = TILE_CALLER) const { wait_phase(full(next), lap, line); }
+
+  TILE_DEVICE int take() {
     ++held;
     return advance();
   }
 
-  /// The warp frees its oldest slot, if it holds more than `count`. It holds at most one more.
+  /// The warp frees its oldest slot, if it holds more than `count`. It holds at most one more. Since they read it, its
+  /// lanes must have met, at a `warp_barrier` or a `wait_products`.
   TILE_DEVICE void keep(int count, Line line = TILE_CALLER) {
     const int oldest = next - count - 1;
-    warp_barrier(line);
     if (held > count && thread_id() % 32 == 0) arrive(emptied(oldest < 0 ? oldest + Slots : oldest), line);
     held = count;
   }

@@ -66,6 +66,11 @@ TILE_DEVICE void wait_phase(u32 barrier, int parity, Line line = TILE_CALLER) {
   ptx::wait_phase(barrier, parity, line);
 }
 
+/// Whether `wait_phase` would not wait. If so, it orders what that would.
+TILE_DEVICE bool is_phase_over(u32 barrier, int parity, Line line = TILE_CALLER) {
+  return ptx::is_phase_over(barrier, parity, line);
+}
+
 using ptx::fence_async_proxy;
 
 /// One thread starts a copy of the box from `start`, innermost axis first, with zeros for what is outside the tensor.

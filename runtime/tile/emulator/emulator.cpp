@@ -120,6 +120,12 @@ void arrive_after_copies(u32 address, Line line) {
 
 void wait_phase(u32 address, int parity, Line line) { block->wait({Kind::Phase, line, nullptr, address, parity}); }
 
+bool is_phase_over(u32 address, int parity, Line line) {
+  bool is_over = false;
+  block->attempt(Use::Read, line, [&](Access access) { is_over = block->phases().try_wait(address, parity, access); });
+  return is_over;
+}
+
 void fence_async_proxy() {
   block->attempt(Use::Read, 0, [](Access access) { block->ordering().fence(access.who); });
 }
@@ -173,6 +179,7 @@ constexpr Services services = {thread_id,
                                arrive,
                                arrive_after_copies,
                                wait_phase,
+                               is_phase_over,
                                fence_async_proxy,
                                load_box,
                                store_box,

@@ -74,6 +74,7 @@ struct Services {
   void (*arrive)(u32 barrier, Line);
   void (*arrive_after_copies)(u32 barrier, Line);
   void (*wait_phase)(u32 barrier, int parity, Line);
+  bool (*is_phase_over)(u32 barrier, int parity, Line);
   void (*fence_async_proxy)();
 
   void (*load_box)(u32 address, const device::TensorMap& map, u32 barrier, const int* start, int rank, Line);

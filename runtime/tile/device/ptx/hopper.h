@@ -65,6 +65,15 @@ TILE_DEVICE void wait_phase(u32 barrier, int parity, Line) {
       : "memory");
 }
 
+TILE_DEVICE bool is_phase_over(u32 barrier, int parity, Line) {
+  u32 is_over;
+  asm volatile("{ .reg .pred over; mbarrier.test_wait.parity.shared::cta.b64 over, [%1], %2; selp.u32 %0, 1, 0, over; }"
+               : "=r"(is_over)
+               : "r"(barrier), "r"(parity)
+               : "memory");
+  return is_over != 0;
+}
+
 TILE_DEVICE void fence_async_proxy() { asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); }
 
 // Calls `copy` with the rank's spelling, and the names and operands of the coordinates, which follow three others.

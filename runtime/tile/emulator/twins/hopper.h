@@ -31,6 +31,11 @@ inline void arrive_expecting(u32 barrier, int bytes, Line line) {
 
 inline void arrive_after_copies(u32 barrier, Line line) { emulator::services().arrive_after_copies(barrier, line); }
 inline void wait_phase(u32 barrier, int parity, Line line) { emulator::services().wait_phase(barrier, parity, line); }
+
+inline bool is_phase_over(u32 barrier, int parity, Line line) {
+  return emulator::services().is_phase_over(barrier, parity, line);
+}
+
 inline void fence_async_proxy() { emulator::services().fence_async_proxy(); }
 
 template <int Rank>
