@@ -118,7 +118,7 @@ void keep_narrow(const ir::Kernel& kernel, const passes::Schedule& schedule, Sto
   visit(kernel.body);
   kernel.walk(kernel.body, [&](OpId, const Op& op) {
     // A loop's programs are few and long, and there the instructions cost more than the registers save.
-    if (op.kind != OpKind::For) std::for_each(op.regions.begin(), op.regions.end(), visit);
+    if (op.kind != OpKind::For && op.kind != OpKind::Loop) std::for_each(op.regions.begin(), op.regions.end(), visit);
   });
 }
 

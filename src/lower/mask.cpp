@@ -53,10 +53,22 @@ Mask Mask::varying(const Steps& steps) const {
 
 Code Mask::settled(ValueId test) const {
   if (!lowering_->facts.needs_no_layout(test)) return {};
-  const std::optional<Step> hardest = hardest_position(lowering_->facts, test, shape_, ~Step{0});
+  const std::optional<Step> hardest = hardest_position(lowering_->facts, test, shape_, ~Step{0}, true);
   if (!hardest) return {};
-  Code holds = lowering_->lane(test, shape_, Point().moved(*hardest));
+  const Point corner = Point().moved(*hardest);
+  Code holds = lowering_->lane(test, shape_, corner);
+  if (!hardest_position(lowering_->facts, test, shape_, ~Step{0})) {
+    for (const ValueId side : lowering_->kernel.def(test).operands) holds = both(holds, cannot_wrap(side, corner));
+  }
   return holds.constant() == 0 ? Code() : holds;
+}
+
+/// Slopes have 32 bits and blocks 2^20 lanes, so the others are far too near to this one to be beyond an i64.
+Code Mask::cannot_wrap(ValueId index, const Point& point) const {
+  if (lowering_->facts.is_modest(index) || ir::lane_count(lowering_->kernel.shape(index)) == 1) return truth(true);
+  constexpr int64_t half_way = int64_t{1} << 62;
+  const Code value = lowering_->lane(index, shape_, point);
+  return both(binary("<", integer(-half_way, DType::I64), value), binary("<", value, integer(half_way, DType::I64)));
 }
 
 Code Mask::interior() const {

@@ -37,6 +37,7 @@ class Mask {
  private:
   /// The test at its hardest lane, or nothing if that is unknown or sure to fail.
   Code settled(ir::ValueId test) const;
+  Code cannot_wrap(ir::ValueId index, const Point& point) const;
 
   Lowering* lowering_;
   ir::Shape shape_;

@@ -66,7 +66,7 @@ class StoragePlanner {
     if (kernel_.shape(op.operands[1]) != shape || schedule_.layouts[op.result()].register_count() < 4) return false;
     const std::vector<ValueId> tests = passes::conjuncts(kernel_, op.operands[0]);
     return std::all_of(tests.begin(), tests.end(), [&](ValueId test) {
-      return hardest_position(facts_, test, shape, ~layout::Step{0}).has_value() && facts_.needs_no_layout(test);
+      return hardest_position(facts_, test, shape, ~layout::Step{0}, true).has_value() && facts_.needs_no_layout(test);
     });
   }
 
@@ -199,12 +199,12 @@ bool scales_one_plus_erf(const ir::Kernel& kernel, const Storage& storage, const
 }
 
 std::optional<layout::Step> hardest_position(const passes::Facts& facts, ValueId test, const ir::Shape& shape,
-                                             layout::Step steps) {
+                                             layout::Step steps, bool may_wrap) {
   layout::Step position = 0;
   for (int axis = 0; axis < std::ssize(shape); ++axis) {
     const layout::Step reach = layout::combined(layout::axis_steps(shape, axis)) & steps;
     if (reach == 0) continue;
-    const std::optional<int64_t> slope = facts.test_slope(test, axis);
+    const std::optional<int64_t> slope = facts.test_slope(test, axis, may_wrap);
     if (!slope) return std::nullopt;
     if (*slope > 0) position |= reach;
   }

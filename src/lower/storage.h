@@ -42,8 +42,9 @@ std::optional<Widening> widening_of(const ir::Kernel& kernel, const ir::Op& op);
 bool scales_one_plus_erf(const ir::Kernel& kernel, const Storage& storage, const ir::Op& op);
 
 /// For a test that changes steadily along each axis, the position in a block of `shape`, among those that `steps`
-/// reach, where it fails first. If it holds there, it holds in all of them.
+/// reach, where it fails first. If it holds there, it holds in all of them. With `may_wrap`, that is so only if
+/// neither of its sides wraps within the block.
 std::optional<layout::Step> hardest_position(const passes::Facts& facts, ir::ValueId test, const ir::Shape& shape,
-                                             layout::Step steps);
+                                             layout::Step steps, bool may_wrap = false);
 
 }  // namespace tile::lower

@@ -227,12 +227,12 @@ std::optional<int64_t> Facts::slope(ValueId value, int axis, bool may_wrap, int 
   }
 }
 
-std::optional<int64_t> Facts::test_slope(ValueId test, int axis) const {
+std::optional<int64_t> Facts::test_slope(ValueId test, int axis, bool may_wrap) const {
   if (!varies_along(kernel_, test, axis)) return 0;
   const Op& op = kernel_.def(test);
   if (op.kind != OpKind::Lt && op.kind != OpKind::Le) return std::nullopt;
-  const std::optional<int64_t> left = slope(op.operands[0], axis);
-  const std::optional<int64_t> right = slope(op.operands[1], axis);
+  const std::optional<int64_t> left = slope(op.operands[0], axis, may_wrap);
+  const std::optional<int64_t> right = slope(op.operands[1], axis, may_wrap);
   if (!left || !right) return std::nullopt;
   return *left - *right;
 }

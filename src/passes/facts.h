@@ -76,7 +76,7 @@ class Facts {
   std::optional<int64_t> slope(ir::ValueId value, int axis, bool may_wrap = false) const;
 
   /// For `a < b` or `a <= b`, the slope of `a - b`. Where that is positive, the test holds on a prefix of the axis.
-  std::optional<int64_t> test_slope(ir::ValueId test, int axis) const;
+  std::optional<int64_t> test_slope(ir::ValueId test, int axis, bool may_wrap = false) const;
 
  private:
   struct Known {

@@ -112,7 +112,7 @@ class Surveyor {
   /// A test that rises or falls steadily along each axis is settled for a whole block by one of its corners.
   bool is_settled_by_corner(ValueId test) const {
     for (int axis = 0; axis < kernel_.type(test).rank(); ++axis) {
-      if (!facts_.is_formula(test) || !facts_.test_slope(test, axis)) return false;
+      if (!facts_.is_formula(test) || !facts_.test_slope(test, axis, true)) return false;
     }
     return true;
   }
