@@ -27,6 +27,7 @@
 #include "passes/shape_products.h"
 #include "passes/simplify.h"
 #include "passes/survey.h"
+#include "passes/tame_loops.h"
 #include "passes/unpack_in_place.h"
 #include "support/check.h"
 
@@ -45,6 +46,7 @@ constexpr Pass early_passes[] = {
     {"pad", passes::pad},
     {"infer-masks", passes::infer_masks},  // After padding, whose lanes it masks too.
     {"hoist", passes::simplify},
+    {"tame-loops", passes::tame_loops},  // Before closed forms, which take a counter's distance from its start.
     {"close-induction", passes::close_induction_variables},  // After hoisting: an increment must be outside its loop.
     {"unit-strides", passes::assume_unit_strides},
     {"simplify", passes::simplify},

@@ -6,6 +6,7 @@
 namespace tile::passes {
 
 /// Whether the loop has a trip whose counter is `at`, which is its first value or some steps after that.
+/// Needs: `tame_loops`.
 inline ir::ValueId trip_exists(ir::Builder& builder, ir::OpId loop, ir::ValueId at) {
   const ir::Kernel& kernel = builder.kernel();
   const ir::ValueId end = kernel[loop].operands[1];
