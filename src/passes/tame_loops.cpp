@@ -9,8 +9,8 @@ using ir::Op;
 using ir::OpKind;
 using ir::ValueId;
 
-constexpr int64_t longest_step = int64_t{1}
-                                 << 56;  // A modest counter has room for more of these than there are stages.
+/// A modest counter has room for more of these than there are stages.
+constexpr int64_t longest_step = int64_t{1} << 56;
 constexpr int64_t endless_trips = int64_t{1} << 60;  // No loop lives to make more.
 
 bool may_step_back(const Facts& facts, ValueId step) {
