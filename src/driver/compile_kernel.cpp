@@ -133,7 +133,7 @@ CompiledKernel as_compiled(const lower::ThreadKernel& lowered, const ir::Kernel&
   result.blocks_per_sm = wants_registers(kernel, context) ? std::max(lowered.blocks_per_sm, 1) : 0;
   if (context.schedule.roles.is_persistent) {
     result.call.resident = result.blocks_per_sm;
-    result.call.in_even_rounds = result.blocks_per_sm == 1 && context.schedule.grid.uneven_axis < 0;
+    result.call.in_even_rounds = result.blocks_per_sm == 1 && context.schedule.grid.has_equal_trips;
   }
   return result;
 }

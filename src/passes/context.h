@@ -32,8 +32,9 @@ struct GridOrder {
   /// If set, these two axes vary fastest, in bands of rows, so that programs that run together share operands.
   int row_axis = -1;
   int column_axis = -1;
-  int uneven_axis = -1;      ///< Its programs differ in how long they loop.
-  bool is_reversed = false;  ///< That axis runs last first, because its later programs take longer.
+  int uneven_axis = -1;         ///< Its programs differ in how long they loop.
+  bool is_reversed = false;     ///< That axis runs last first, because its later programs take longer.
+  bool has_equal_trips = true;  ///< Stricter than having no uneven axis: a window that slides may be cut short.
 };
 
 /// How a thread block is split into a producer, which only sends, and the consumers, which are `Knobs::warps`.

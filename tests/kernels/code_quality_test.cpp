@@ -117,6 +117,22 @@ TEST_CASE("ptxas is not asked to save registers in a loop of loads that have no 
   }
 }
 
+TEST_CASE("multiprocessors are left idle for even rounds only if all programs make the same trips") {
+  const TempFolder folder;
+  for (const std::string range : {"K", "m.end", "maximum(m.start - 512, 0), m.end", "length"}) {
+    INFO(range);
+    write_text(folder / "k.tile", R"(kernel k(a: f16[M, K], b: f16[K, 128], c: mut f16[M, 128]) {
+      grid m in tiles(M, 128);
+      var length = K;
+      if m.id % 2 == 0 { length /= 2; }
+      var acc = zeros([m, 128], f32);
+      for k in tiles()" + range + ", 64) { acc += dot(a[m, k], b[k, :]); } c[m, :] = acc; }");
+    const std::string cuda = run_tilec({folder / "k.tile", "-arch", "sm_90", "--emit", "cuda"}).out;
+    CHECK_CONTAINS(cuda, " resident 1 ");
+    CHECK((cuda.find(" resident 1 even") != std::string::npos) == (range == "K"));
+  }
+}
+
 TEST_CASE("matmul and attention use tensor cores, with no bank conflict and one barrier a trip") {
   for (const std::string arch : {"sm_75", "sm_86"}) {
     INFO(arch);
