@@ -92,6 +92,8 @@ class StoragePlanner {
     for (const ValueId operand : op.operands) size += sizes_[operand];
     const OpId user = sole_user(value);
     if (!user || !kernel_[value].name.empty() || size > max_inline_size) return false;
+    // Lane by lane, ptxas would pair the roundings itself, ahead of the last wait, and then serialise every product.
+    if (rounds_running_sums(op) && kernel_[user].op_class() == ir::OpClass::Elementwise) return false;
     // Inside a larger op's loop, it would be written out for lanes that all give the same.
     const Op& consumer = kernel_[user];
     const bool is_stretched = consumer.op_class() != ir::OpClass::Staging && consumer.kind != OpKind::Dot &&
@@ -101,6 +103,13 @@ class StoragePlanner {
       return false;
     sizes_[value] = size;
     return true;
+  }
+
+  bool rounds_running_sums(const Op& op) const {
+    const DType dtype = kernel_.dtype(op.result());
+    return op.kind == OpKind::Cast && is_float(dtype) && bit_width(dtype) == 16 &&
+           passes::is_result_of(kernel_, op.operands[0], OpKind::Read) &&
+           has_running_sums_.get(kernel_.def(op.operands[0]).operands[0]);
   }
 
   bool continues_product(OpId id) const {
@@ -125,6 +134,7 @@ class StoragePlanner {
       if (std::none_of(order_.begin() + nesting_.begin(first) - 1, order_.begin() + written - 1, interferes)) {
         storage_.home[kernel_[first].result()] = cell;
         written = nesting_.begin(first);
+        if (schedule_.timings[first].runs_on) has_running_sums_[cell] = true;
       }
     }
     writes_[cell].push_back(written);
@@ -166,6 +176,7 @@ class StoragePlanner {
   std::vector<OpId> order_;
   IdMap<ValueId, int> sizes_;
   IdMap<ValueId, LastUse> last_uses_;
+  IdMap<ValueId, bool> has_running_sums_;    ///< A cell, whose products run on until a `finish`.
   IdMap<ValueId, std::vector<int>> writes_;  ///< For each cell, in order.
 };
 

@@ -113,6 +113,7 @@ TEST_CASE("default candidates have the right instructions, and no warning or spi
       {"matmul", "sm_90", hopper},
       {"matmul_fp8", "sm_90", hopper},
       {"matmul_gather", "sm_90", hopper},
+      {"fusion/gated", "sm_90", hopper},  // It rounds its sums, and goes on with them.
   };
   std::vector<std::string> flaws(all.size());
   parallel_for(all.size(), [&](size_t k) { flaws[k] = build_and_inspect(nvcc.value_or(""), all[k]); });
