@@ -106,8 +106,7 @@ class StoragePlanner {
   }
 
   bool rounds_running_sums(const Op& op) const {
-    const DType dtype = kernel_.dtype(op.result());
-    return op.kind == OpKind::Cast && is_float(dtype) && bit_width(dtype) == 16 &&
+    return op.kind == OpKind::Cast && is_half(kernel_.dtype(op.result())) &&
            passes::is_result_of(kernel_, op.operands[0], OpKind::Read) &&
            has_running_sums_.get(kernel_.def(op.operands[0]).operands[0]);
   }

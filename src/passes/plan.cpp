@@ -134,27 +134,23 @@ int choose_warps(const ir::Kernel& kernel, const Schedule& schedule, const Targe
   return static_cast<int>(std::bit_ceil(static_cast<uint64_t>(std::clamp<int64_t>(warps, 1, max_warps))));
 }
 
-/// Whether the bounds of each `for` are the same in all programs. A variable is taken to differ.
-bool has_equal_trips(const ir::Kernel& kernel) {
-  IdMap<ValueId, bool> differs;
-  bool are_equal = true;
-  kernel.walk(kernel.body, [&](OpId, const Op& op) {
-    const bool any = std::any_of(op.operands.begin(), op.operands.end(), [&](ValueId v) { return differs.get(v); });
-    for (const ValueId result : op.results)
-      differs[result] = any || op.kind == OpKind::ProgramId || op.kind == OpKind::Read;
-    are_equal = are_equal && !(op.kind == OpKind::For && any);
-  });
-  return are_equal;
-}
-
 GridOrder choose_grid_order(const ir::Kernel& kernel) {
-  GridOrder order{.has_equal_trips = has_equal_trips(kernel)};
-  IdMap<ValueId, unsigned> axes;  // The grid axes that each value depends on.
+  GridOrder order;
+  IdMap<ValueId, unsigned> axes;       // The grid axes that each value depends on.
+  IdMap<ValueId, bool> from_variable;  // A variable may depend on any.
   const auto last = [](unsigned set) { return static_cast<int>(std::bit_width(set)) - 1; };
   kernel.walk(kernel.body, [&](OpId, const Op& op) {
     unsigned all = op.kind == OpKind::ProgramId ? 1U << op.attrs.axis : 0;
-    for (const ValueId operand : op.operands) all |= axes[operand];
-    for (const ValueId result : op.results) axes[result] = all;
+    bool reads_variable = op.kind == OpKind::Read;
+    for (const ValueId operand : op.operands) {
+      all |= axes[operand];
+      reads_variable = reads_variable || from_variable.get(operand);
+    }
+    for (const ValueId result : op.results) {
+      axes[result] = all;
+      from_variable[result] = reads_variable;
+    }
+    if (op.kind == OpKind::For && (all != 0 || reads_variable)) order.has_equal_trips = false;
     if (op.kind == OpKind::For && all != 0 && (axes[op.operands[0]] == 0 || axes[op.operands[1]] == 0)) {
       order.uneven_axis = last(all);
       order.is_reversed = axes[op.operands[0]] == 0;

@@ -14,7 +14,7 @@ constexpr int group_step_bits = 256;  // What one instruction takes of the summe
 
 bool groups_can_multiply(DType dtype, ir::Precision precision) {
   if (dtype == DType::F32) return precision == ir::Precision::Tf32;
-  const bool is_narrow = bit_width(dtype) == 8 || (bit_width(dtype) == 16 && is_float(dtype));
+  const bool is_narrow = bit_width(dtype) == 8 || is_half(dtype);
   return is_narrow && dtype != DType::Bool && precision != ir::Precision::F16;
 }
 

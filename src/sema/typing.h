@@ -7,8 +7,6 @@
 
 namespace tile::sema {
 
-constexpr bool is_half(DType dtype) { return dtype == DType::F16 || dtype == DType::BF16; }
-
 /// The narrowest type that holds both. There is none for bool or a storage type with another type, nor for u64 with a
 /// signed type.
 std::optional<DType> meet(DType a, DType b);

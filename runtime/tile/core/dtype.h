@@ -30,6 +30,7 @@ constexpr const DTypeInfo& info(DType dtype) { return all_dtypes[static_cast<int
 constexpr std::string_view name_of(DType dtype) { return info(dtype).name; }
 constexpr int bit_width(DType dtype) { return info(dtype).bits; }
 constexpr bool is_float(DType dtype) { return info(dtype).family == Family::Float; }
+constexpr bool is_half(DType dtype) { return dtype == DType::F16 || dtype == DType::BF16; }
 constexpr bool is_signed(DType dtype) { return info(dtype).family == Family::Signed; }
 constexpr bool is_unsigned(DType dtype) { return info(dtype).family == Family::Unsigned; }
 constexpr bool is_integer(DType dtype) { return is_signed(dtype) || is_unsigned(dtype); }
